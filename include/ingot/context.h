@@ -1,0 +1,83 @@
+/* A context: the shapes, memory and stream with which one worker runs an engine.
+ *
+ * Set the shape of each dynamic input, bind every input and output, and run. Shapes and bindings
+ * last until they are changed. Setting shapes compiles nothing, and a repeated run allocates
+ * nothing. */
+#ifndef INGOT_CONTEXT_H
+#define INGOT_CONTEXT_H
+
+#include "ingot/engine.h"
+
+typedef struct ingot_context ingot_context;
+
+/* For a CPU engine the two are the same. A CUDA engine copies host memory in and out on each run,
+ * and uses device memory (of the device's primary context) where it is. */
+typedef enum { INGOT_MEMORY_HOST = 0, INGOT_MEMORY_DEVICE = 1 } ingot_memory;
+
+/* A layer is one kernel launch, which may do the work of many nodes of the model. */
+typedef struct {
+    const char *kind;      /* "conv", "matmul", "map", "reduce", "pool"... */
+    const char *nodes;     /* the model's nodes that it covers, separated by ", " */
+    const char *tactic;    /* the kernel chosen */
+    const char *precision; /* of its arithmetic: "fp32", "tf32", "fp16", "bf16"... */
+    ingot_dtype dtype;     /* of its first output */
+    ingot_shape shape;     /* of its first output */
+    double flops;          /* of its products, two for each multiply-add */
+    double bytes;          /* of its operands and results */
+} ingot_layer_info;
+
+INGOT_API ingot_status ingot_context_create(const ingot_engine *engine, ingot_context **out,
+                                            ingot_error *error);
+/* Waits for the context's runs to end. */
+INGOT_API void ingot_context_free(ingot_context *context);
+
+INGOT_API ingot_status ingot_context_set_shape(ingot_context *context, size_t input,
+                                               const ingot_shape *shape, ingot_error *error);
+/* Needs the shapes of all inputs, and reports those that the model cannot take. */
+INGOT_API ingot_status ingot_context_output_shape(ingot_context *context, size_t output,
+                                                  ingot_shape *shape, ingot_error *error);
+
+/* `bytes` is the room at `data`; a run whose shapes need more is refused. An output must not
+ * overlap an input or another output. */
+INGOT_API ingot_status ingot_context_bind_input(ingot_context *context, size_t input,
+                                                const void *data, size_t bytes, ingot_memory memory,
+                                                ingot_error *error);
+INGOT_API ingot_status ingot_context_bind_output(ingot_context *context, size_t output, void *data,
+                                                 size_t bytes, ingot_memory memory,
+                                                 ingot_error *error);
+
+/* Returns when the outputs are written. */
+INGOT_API ingot_status ingot_context_run(ingot_context *context, ingot_error *error);
+/* Queues a run on a CUstream or cudaStream_t (NULL is the default stream) and returns. Bound memory
+ * must stay valid until the stream gets there. A CPU engine ignores the stream and blocks. */
+INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *stream,
+                                             ingot_error *error);
+
+/* ---- Looking inside; each needs the shapes of all inputs ---- */
+
+/* Bytes that the intermediate tensors and scratch space take at the current shapes. */
+INGOT_API ingot_status ingot_context_activation_bytes(ingot_context *context, size_t *bytes,
+                                                      ingot_error *error);
+INGOT_API size_t ingot_context_layer_count(const ingot_context *context);
+/* The info is valid until the next call on the context. */
+INGOT_API ingot_status ingot_context_layer(ingot_context *context, size_t index,
+                                           const ingot_layer_info **info, ingot_error *error);
+/* Runs `runs` times back to back, and gives the time of one by the device's own clock. */
+INGOT_API ingot_status ingot_context_time(ingot_context *context, int runs, double *milliseconds,
+                                          ingot_error *error);
+/* Times each layer alone. `milliseconds` has room for ingot_context_layer_count entries. */
+INGOT_API ingot_status ingot_context_time_layers(ingot_context *context, double *milliseconds,
+                                                 ingot_error *error);
+
+/* ---- Device memory, for programs that do not use CUDA themselves ---- */
+
+INGOT_API ingot_status ingot_device_alloc(const ingot_engine *engine, size_t bytes, void **out,
+                                          ingot_error *error);
+INGOT_API void ingot_device_free(const ingot_engine *engine, void *data);
+/* Both block. */
+INGOT_API ingot_status ingot_device_write(const ingot_engine *engine, void *device,
+                                          const void *host, size_t bytes, ingot_error *error);
+INGOT_API ingot_status ingot_device_read(const ingot_engine *engine, void *host, const void *device,
+                                         size_t bytes, ingot_error *error);
+
+#endif

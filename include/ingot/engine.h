@@ -1,0 +1,56 @@
+/* An engine: a network fused, tuned and loaded for one device. */
+#ifndef INGOT_ENGINE_H
+#define INGOT_ENGINE_H
+
+#include "ingot/network.h"
+#include "ingot/options.h"
+
+typedef struct ingot_engine ingot_engine;
+
+typedef enum { INGOT_DEVICE_CPU = 0, INGOT_DEVICE_CUDA = 1 } ingot_device_kind;
+
+typedef struct {
+    ingot_device_kind device_kind;
+    int device_index;
+    const char *device_name;
+    int threads;
+    ingot_precision precision;
+    bool rebuilt;        /* the file had no plan for this device */
+    size_t weight_bytes; /* packed weights and constants on the device */
+} ingot_engine_info;
+
+INGOT_API ingot_status ingot_engine_build(const ingot_network *network,
+                                          const ingot_options *options, ingot_engine **out,
+                                          ingot_error *error);
+/* The file appears whole or not at all. */
+INGOT_API ingot_status ingot_engine_save(const ingot_engine *engine, const char *path,
+                                         ingot_error *error);
+/* Maps the file. Where it has no plan for the device, one is built, logged and cached. Build
+ * options that differ from the engine's own are an error. */
+INGOT_API ingot_status ingot_engine_load(const char *path, const ingot_options *options,
+                                         ingot_engine **out, ingot_error *error);
+/* Copies the bytes. */
+INGOT_API ingot_status ingot_engine_load_memory(const void *bytes, size_t size,
+                                                const ingot_options *options, ingot_engine **out,
+                                                ingot_error *error);
+INGOT_API void ingot_engine_free(ingot_engine *engine);
+
+/* Whether the file starts as an engine does; false if it cannot be read. */
+INGOT_API bool ingot_is_engine_file(const char *path);
+
+INGOT_API const ingot_engine_info *ingot_engine_get_info(const ingot_engine *engine);
+INGOT_API size_t ingot_engine_input_count(const ingot_engine *engine);
+INGOT_API size_t ingot_engine_output_count(const ingot_engine *engine);
+/* NULL past the end. */
+INGOT_API const ingot_tensor_info *ingot_engine_input(const ingot_engine *engine, size_t index);
+INGOT_API const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t index);
+/* The error lists the names that there are. */
+INGOT_API ingot_status ingot_engine_find_input(const ingot_engine *engine, const char *name,
+                                               size_t *index, ingot_error *error);
+INGOT_API ingot_status ingot_engine_find_output(const ingot_engine *engine, const char *name,
+                                                size_t *index, ingot_error *error);
+/* The model's own key-value metadata; false past the end. */
+INGOT_API bool ingot_engine_metadata(const ingot_engine *engine, size_t index, const char **key,
+                                     const char **value);
+
+#endif

@@ -1,0 +1,63 @@
+/* Options for building and loading engines. Wherever they are taken, NULL means the defaults.
+ * Setters copy their strings, and options may be freed once the call that took them returns. */
+#ifndef INGOT_OPTIONS_H
+#define INGOT_OPTIONS_H
+
+#include "ingot/types.h"
+
+typedef struct ingot_options ingot_options;
+
+/* On the CPU every precision means FP32 arithmetic. Sums are kept in FP32 everywhere. */
+typedef enum {
+    INGOT_PRECISION_DEFAULT =
+        0, /* the model's own types, with TF32 products where a GPU has them */
+    INGOT_PRECISION_FP32 = 1,
+    INGOT_PRECISION_TF32 = 2,
+    INGOT_PRECISION_FP16 = 3,
+    INGOT_PRECISION_BF16 = 4
+} ingot_precision;
+
+typedef enum { INGOT_LOG_WARNING = 1, INGOT_LOG_INFO = 2, INGOT_LOG_DEBUG = 3 } ingot_log_level;
+
+/* Both are called on the thread that builds or loads, and only during that call. */
+typedef void (*ingot_log_fn)(void *user, ingot_log_level level, const char *message);
+/* Return false to cancel the build. */
+typedef bool (*ingot_progress_fn)(void *user, const char *stage, size_t done, size_t total);
+
+INGOT_API ingot_status ingot_options_create(ingot_options **out, ingot_error *error);
+INGOT_API void ingot_options_free(ingot_options *options);
+
+/* ---- For building and loading ---- */
+
+/* "auto" (the default: a GPU where one is usable, else the CPU), "cpu", "cuda" or "cuda:N". */
+INGOT_API ingot_status ingot_options_set_device(ingot_options *options, const char *device,
+                                                ingot_error *error);
+/* CPU threads; 0 (the default) means one for each core that the process may use. */
+INGOT_API ingot_status ingot_options_set_threads(ingot_options *options, int threads,
+                                                 ingot_error *error);
+/* Where compiled kernels and rebuilt plans are kept; "" keeps none. The default is
+ * $INGOT_CACHE_DIR, else $XDG_CACHE_HOME/ingot, else ~/.cache/ingot. */
+INGOT_API ingot_status ingot_options_set_cache_dir(ingot_options *options, const char *path,
+                                                   ingot_error *error);
+INGOT_API void ingot_options_set_log(ingot_options *options, ingot_log_fn log, void *user);
+INGOT_API void ingot_options_set_progress(ingot_options *options, ingot_progress_fn progress,
+                                          void *user);
+
+/* ---- For building; an engine remembers them ---- */
+
+INGOT_API ingot_status ingot_options_set_precision(ingot_options *options,
+                                                   ingot_precision precision, ingot_error *error);
+/* Gives all floating inputs and outputs this type. INGOT_NO_DTYPE keeps the model's. */
+INGOT_API ingot_status ingot_options_set_io_type(ingot_options *options, ingot_dtype dtype,
+                                                 ingot_error *error);
+/* Fixes an input's shape; an INGOT_DYNAMIC entry stays as the model has it. Tactics are timed for
+ * the layers whose shapes are fixed, and chosen by a cost model for the others. */
+INGOT_API ingot_status ingot_options_set_shape(ingot_options *options, const char *input,
+                                               const ingot_shape *shape, ingot_error *error);
+/* Makes the named tensors the outputs, in the order added, in place of the model's own. */
+INGOT_API ingot_status ingot_options_add_output(ingot_options *options, const char *tensor,
+                                                ingot_error *error);
+/* Leaves out the portable graph. The file is smaller, and loads only where its plan fits. */
+INGOT_API void ingot_options_set_strip(ingot_options *options, bool strip);
+
+#endif

@@ -1,0 +1,5 @@
+foreach(folder base graph import passes backend/cpu backend/cuda engine cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,29 @@
+/* What the passes may know of a back end.
+ *
+ * The kernels of a placed graph are map, reduce, matmul, conv, and the composites that the target
+ * runs whole. Every back end runs any map and reduce, on tensors of any dtype and strides. Besides:
+ *   matmul  has operands of one float type that the target computes in, with any strides;
+ *   conv    is not transposed, and has const nodes for weights (of any float type) and bias. Its x
+ *           is of a type that the target computes in. Its channels are adjacent, and its offset
+ *           and other strides are non-negative multiples of `pixel_alignment` (windows of x may
+ *           overlap). Results and epilogue inputs have any dtype and strides, and usually
+ *           adjacent channels.
+ * No kernel's result overlaps one of its inputs. */
+#ifndef IG_GRAPH_TARGET_H
+#define IG_GRAPH_TARGET_H
+
+#include "graph/graph.h"
+
+typedef struct {
+    bool computes_narrow; /* FP16 and BF16 as well as FP32 */
+    int pixel_alignment;  /* bytes */
+    int max_conv_results; /* above 1, sibling convolutions are merged */
+    /* Convolutions over few channels are re-laid to read rows of about this many bytes; or 0. */
+    int stem_row_bytes;
+    /* A reduction with fewer results than this is done in two stages where that helps; or 0. */
+    int64_t parallel_results;
+    /* Whether it has a kernel for this composite, at any strides and floats. NULL for none. */
+    bool (*runs_whole)(const ig_node *composite);
+} ig_target;
+
+#endif

@@ -1,0 +1,25 @@
+# Each unit/LAYER/*_test.c is a cmocka program. It links with its layer and with the other C files
+# of its folder.
+function(ingot_unit_tests layer)
+  file(GLOB tests CONFIGURE_DEPENDS unit/${layer}/*_test.c)
+  file(GLOB support CONFIGURE_DEPENDS unit/${layer}/*.c)
+  list(FILTER support EXCLUDE REGEX "_test\\.c$")
+  foreach(source ${tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${layer}_${name} ${source} ${support})
+    target_include_directories(${layer}_${name} PRIVATE .)
+    target_link_libraries(${layer}_${name} PUBLIC ingot_${layer} ${ARGN})
+    ingot_link_system(${layer}_${name} cmocka cmocka.h libcmocka-dev)
+    add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
+  endforeach()
+endfunction()
+
+foreach(layer base graph import passes cpu cuda engine)
+  ingot_unit_tests(${layer})
+endforeach()
+
+foreach(folder standin harness)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
