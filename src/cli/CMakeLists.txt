@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(ingot_cli ${sources})
+set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(ingot_cli PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(ingot_cli PUBLIC ingot_engine)
+ingot_link_system(ingot_cli cjson cjson/cJSON.h libcjson-dev)

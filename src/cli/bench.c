@@ -1,0 +1,189 @@
+#include "commands.h"
+#include "inputs.h"
+#include "layers.h"
+#include "text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    GPU_RUNS_A_SAMPLE = 5, /* back to back, so that the clock's own cost drops out */
+    FEWEST_SAMPLES = 3,
+    MOST_SAMPLES = 1 << 20
+};
+static const double warm_up_share = 0.1;
+
+typedef struct {
+    double *samples; /* milliseconds a run, sorted */
+    size_t count;
+    int runs_a_sample;
+    double *layer_ms;
+    double peak_resident_bytes;
+    cli_layer_totals totals;
+} measurement;
+
+static const struct {
+    const char *name, *key;
+    double share;
+} percentiles[] = {{"median", "median_ms", 0.5},
+                   {"min", "min_ms", 0},
+                   {"p90", "p90_ms", 0.9},
+                   {"p99", "p99_ms", 0.99},
+                   {"max", "max_ms", 1}};
+
+static ingot_status make_up_inputs(cli_session *session, ingot_error *error)
+{
+    cli_assume_batch_of_one(session);
+    for (size_t i = 0; i < session->input_count; i++) {
+        cli_port *input = &session->inputs[i];
+        const ingot_tensor_info *info = &input->info;
+        if (input->path) continue;
+        if (cli_is_dynamic(&info->shape))
+            return CLI_FAIL(error,
+                            "input '%s' has the dynamic shape %s; give --shape %s=%s with a "
+                            "size for each ?",
+                            info->name, cli_shape_phrase(&info->shape, info->dim_names).text,
+                            info->name, cli_shape_argument(&info->shape).text);
+        input->tensor = (cli_tensor){.dtype = info->dtype, .shape = info->shape};
+        CLI_TRY(cli_tensor_allocate(&input->tensor, error));
+        cli_tensor_randomize(&input->tensor, i + 1);
+    }
+    cli_note_assumed_shapes(session);
+    return INGOT_OK;
+}
+
+/* Not getrusage, whose figure starts from that of the process that started this one. */
+static double peak_resident_bytes(void)
+{
+    static const char label[] = "VmHWM:";
+    double kilobytes = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status) return 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, label, strlen(label)) == 0)
+            kilobytes = strtod(line + strlen(label), NULL);
+    fclose(status);
+    return kilobytes * 1024;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+/* Replaces the samples with at least `fewest` new ones. */
+static ingot_status take_samples(ingot_context *context, double seconds, size_t fewest,
+                                 measurement *taken, ingot_error *error)
+{
+    double end = cli_seconds() + seconds;
+    for (taken->count = 0;
+         taken->count < fewest || (cli_seconds() < end && taken->count < MOST_SAMPLES);)
+        CLI_TRY(ingot_context_time(context, taken->runs_a_sample, &taken->samples[taken->count++],
+                                   error));
+    return INGOT_OK;
+}
+
+static ingot_status measure(const cli_session *session, measurement *taken, ingot_error *error)
+{
+    ingot_context *context = session->context;
+    double seconds = session->arguments->duration;
+    taken->samples = malloc(MOST_SAMPLES * sizeof *taken->samples);
+    if (!taken->samples) return CLI_NO_MEMORY(error);
+    CLI_TRY(take_samples(context, seconds * warm_up_share, 1, taken, error));
+    CLI_TRY(take_samples(context, seconds, FEWEST_SAMPLES, taken, error));
+    taken->peak_resident_bytes = peak_resident_bytes();
+    qsort(taken->samples, taken->count, sizeof *taken->samples, compare_times);
+    CLI_TRY(cli_total_layers(context, &taken->totals, error));
+    if (!session->arguments->profile) return INGOT_OK;
+    taken->layer_ms = calloc(ingot_context_layer_count(context) + 1, sizeof *taken->layer_ms);
+    if (!taken->layer_ms) return CLI_NO_MEMORY(error);
+    return ingot_context_time_layers(context, taken->layer_ms, error);
+}
+
+static double percentile(const measurement *taken, double share)
+{
+    double position = share * (double)(taken->count - 1);
+    size_t below = (size_t)position, above = below + 1 < taken->count ? below + 1 : below;
+    return taken->samples[below] +
+           (position - (double)below) * (taken->samples[above] - taken->samples[below]);
+}
+
+static double runs_per_second(const measurement *taken)
+{
+    double all_ms = 0;
+    for (size_t i = 0; i < taken->count; i++) all_ms += taken->samples[i];
+    return 1e3 * (double)taken->count / all_ms;
+}
+
+static double batch_size(const cli_session *session)
+{
+    const ingot_shape *first = &session->inputs[0].info.shape;
+    return session->input_count && first->rank ? (double)first->dims[0] : 1;
+}
+
+static ingot_status print_json(const cli_session *session, const measurement *taken,
+                               ingot_error *error)
+{
+    cJSON *report = cli_session_report(session);
+    cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
+    for (size_t i = 0; i < session->input_count; i++)
+        cli_json_add_tensor(inputs, &session->inputs[i].info);
+    for (size_t i = 0; i < CLI_COUNT(percentiles); i++)
+        cJSON_AddNumberToObject(report, percentiles[i].key,
+                                percentile(taken, percentiles[i].share));
+    cJSON_AddNumberToObject(report, "samples", (double)taken->count);
+    cJSON_AddNumberToObject(report, "runs_per_sample", taken->runs_a_sample);
+    cJSON_AddNumberToObject(report, "runs_per_second", runs_per_second(taken));
+    cJSON_AddNumberToObject(report, "items_per_second",
+                            runs_per_second(taken) * batch_size(session));
+    cJSON_AddNumberToObject(report, "peak_rss_bytes", taken->peak_resident_bytes);
+    cli_json_add_totals(report, &taken->totals);
+    if (!taken->layer_ms) return cli_json_print(report, error);
+    return cli_json_print_with_layers(report, session->context, taken->layer_ms, error);
+}
+
+static ingot_status print_text(const cli_session *session, const measurement *taken,
+                               ingot_error *error)
+{
+    printf("device      ");
+    cli_session_print_device(session);
+    for (size_t i = 0; i < session->input_count; i++) {
+        printf("\ninput       ");
+        cli_print_tensor(&session->inputs[i].info);
+    }
+    printf("\nlatency   ");
+    for (size_t i = 0; i < CLI_COUNT(percentiles); i++)
+        printf("  %s %.4g ms", percentiles[i].name, percentile(taken, percentiles[i].share));
+    printf("\nsamples     %zu, of %d run%s each\n", taken->count, taken->runs_a_sample,
+           taken->runs_a_sample == 1 ? "" : "s");
+    double rate = runs_per_second(taken);
+    printf("throughput  %.1f runs/s, %.1f items/s, %s\n", rate, rate * batch_size(session),
+           cli_amount_phrase(rate * taken->totals.flops, "FLOP/s").text);
+    double weight_bytes = (double)ingot_engine_get_info(session->engine)->weight_bytes;
+    printf("memory      weights %s, activations %s, peak RSS %s%s\n",
+           cli_amount_phrase(weight_bytes, "B").text,
+           cli_amount_phrase((double)taken->totals.activation_bytes, "B").text,
+           cli_amount_phrase(taken->peak_resident_bytes, "B").text,
+           session->network ? " (with the build)" : "");
+    if (!taken->layer_ms) return INGOT_OK;
+    return cli_print_layers(session->context, &taken->totals, taken->layer_ms, error);
+}
+
+ingot_status cli_bench(cli_session *session, ingot_error *error)
+{
+    CLI_TRY(cli_session_open(session, error));
+    CLI_TRY(cli_read_inputs(session, false, error));
+    CLI_TRY(make_up_inputs(session, error));
+    CLI_TRY(cli_session_build(session, error));
+    CLI_TRY(cli_session_set_shapes(session, error));
+    bool gpu = ingot_engine_get_info(session->engine)->device_kind == INGOT_DEVICE_CUDA;
+    CLI_TRY(cli_session_bind(session, gpu ? INGOT_MEMORY_DEVICE : INGOT_MEMORY_HOST, error));
+    measurement taken = {.runs_a_sample = gpu ? GPU_RUNS_A_SAMPLE : 1};
+    ingot_status status = measure(session, &taken, error);
+    if (status == INGOT_OK)
+        status = (session->arguments->json ? print_json : print_text)(session, &taken, error);
+    free(taken.samples);
+    free(taken.layer_ms);
+    return status;
+}

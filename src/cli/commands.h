@@ -1,0 +1,12 @@
+/* The commands. Each gets a session with nothing open yet, which the caller closes. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "session.h"
+
+ingot_status cli_build(cli_session *session, ingot_error *error);
+ingot_status cli_run(cli_session *session, ingot_error *error);
+ingot_status cli_bench(cli_session *session, ingot_error *error);
+ingot_status cli_inspect(cli_session *session, ingot_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* Errors, notes, progress and Ctrl-C. All of it goes to standard error. */
+#ifndef CLI_CONSOLE_H
+#define CLI_CONSOLE_H
+
+#include "ingot/ingot.h"
+
+#define CLI_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define CLI_COUNT(array) (sizeof(array) / sizeof *(array))
+
+#define CLI_TRY(call)                                                                              \
+    do {                                                                                           \
+        ingot_status tried = (call);                                                               \
+        if (tried != INGOT_OK) return tried;                                                       \
+    } while (0)
+
+/* The command has one exit status for all failures, so its own all have one code. */
+#define CLI_FAIL(error, ...) (cli_error_set(error, __VA_ARGS__), INGOT_INVALID_ARGUMENT)
+#define CLI_NO_MEMORY(error) CLI_FAIL(error, "out of memory")
+
+/* The arguments may include the message that is being replaced. */
+CLI_PRINTF(2) void cli_error_set(ingot_error *error, const char *format, ...);
+CLI_PRINTF(2) void cli_error_append(ingot_error *error, const char *format, ...);
+void cli_report_error(const ingot_error *error);
+
+typedef enum { CLI_QUIET, CLI_NORMAL, CLI_VERBOSE } cli_verbosity;
+
+/* Shows the library's log and, on a terminal, its progress. */
+void cli_console_attach(ingot_options *options, cli_verbosity verbosity);
+CLI_PRINTF(1) void cli_note(const char *format, ...);
+void cli_clear_progress(void);
+
+/* Between these two, Ctrl-C cancels a build instead of killing the process, so that no temporary
+ * file stays behind. A second Ctrl-C kills. */
+void cli_hold_interrupts(void);
+void cli_release_interrupts(void);
+/* Fails once there has been a Ctrl-C. */
+ingot_status cli_check_interrupt(ingot_error *error);
+
+/* Of a monotonic clock. */
+double cli_seconds(void);
+
+#endif

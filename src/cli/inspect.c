@@ -1,0 +1,124 @@
+#include "commands.h"
+#include "inputs.h"
+#include "layers.h"
+#include "text.h"
+
+#include <stdlib.h>
+
+/* Tried in turn for the dynamic dimensions other than the batch, until the model takes one. */
+static const int64_t likely_sizes[] = {256, 224, 640, 1024, 3, 1};
+
+static ingot_status try_size(cli_session *session, const ingot_shape *open_shapes, int64_t size,
+                             ingot_error *error)
+{
+    for (size_t i = 0; i < session->input_count; i++)
+        for (int axis = 0; axis < open_shapes[i].rank; axis++)
+            if (open_shapes[i].dims[axis] == INGOT_DYNAMIC)
+                session->inputs[i].info.shape.dims[axis] = size;
+    return cli_session_set_shapes(session, error);
+}
+
+static ingot_status assume_shapes(cli_session *session, ingot_error *error)
+{
+    ingot_shape *open_shapes = calloc(session->input_count + 1, sizeof *open_shapes);
+    if (!open_shapes) return CLI_NO_MEMORY(error);
+    cli_assume_batch_of_one(session);
+    bool guessing = false;
+    for (size_t i = 0; i < session->input_count; i++) {
+        open_shapes[i] = session->inputs[i].info.shape;
+        session->inputs[i].assumed |= cli_is_dynamic(&open_shapes[i]);
+        guessing |= session->inputs[i].assumed;
+    }
+    ingot_status status = try_size(session, open_shapes, likely_sizes[0], error);
+    ingot_error later_error;
+    for (size_t i = 1; guessing && status != INGOT_OK && i < CLI_COUNT(likely_sizes); i++)
+        if (session->context)
+            status = try_size(session, open_shapes, likely_sizes[i], &later_error);
+    free(open_shapes);
+    if (status != INGOT_OK && guessing)
+        return CLI_FAIL(error, "the dynamic sizes cannot be guessed; give them with --shape (%s)",
+                        error->message);
+    return status;
+}
+
+static ingot_status print_json(const cli_session *session, const cli_layer_totals *totals,
+                               ingot_error *error)
+{
+    const ingot_engine *engine = session->engine;
+    cJSON *report = cli_session_report(session);
+    cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
+    cJSON *outputs = cJSON_AddArrayToObject(report, "outputs");
+    cJSON *assumed = cJSON_AddObjectToObject(report, "assumed_shapes");
+    cJSON *metadata = cJSON_AddObjectToObject(report, "metadata");
+    for (size_t i = 0; i < session->input_count; i++) {
+        const cli_port *input = &session->inputs[i];
+        cli_json_add_tensor(inputs, ingot_engine_input(engine, i));
+        if (input->assumed) cli_json_add_shape(assumed, input->info.name, &input->info.shape, NULL);
+    }
+    for (size_t i = 0; i < session->output_count; i++)
+        cli_json_add_tensor(outputs, ingot_engine_output(engine, i));
+    const char *key, *value;
+    for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++)
+        cli_json_add_text(metadata, key, value);
+    cli_json_add_totals(report, totals);
+    return cli_json_print_with_layers(report, session->context, NULL, error);
+}
+
+static void print_port(const char *label, const ingot_tensor_info *declared, const cli_port *port)
+{
+    printf("%-12s", label);
+    cli_print_tensor(declared);
+    if (cli_is_dynamic(&declared->shape))
+        printf(", here %s%s", port->assumed ? "assumed to be " : "",
+               cli_shape_phrase(&port->info.shape, NULL).text);
+    putchar('\n');
+}
+
+static void print_totals(const cli_session *session, const cli_layer_totals *totals)
+{
+    printf("\ntotal       %zu layers, %s", ingot_context_layer_count(session->context),
+           cli_amount_phrase(totals->flops, "FLOP").text);
+    for (size_t i = 0; i < totals->precision_count; i++) {
+        printf(", %.3g%% in ", 100 * totals->precisions[i].flops / totals->flops);
+        cli_print_name(totals->precisions[i].name);
+    }
+    printf(
+        "\nmemory      weights %s, activations %s\n",
+        cli_amount_phrase((double)ingot_engine_get_info(session->engine)->weight_bytes, "B").text,
+        cli_amount_phrase((double)totals->activation_bytes, "B").text);
+}
+
+static ingot_status print_text(const cli_session *session, const cli_layer_totals *totals,
+                               ingot_error *error)
+{
+    const ingot_engine *engine = session->engine;
+    printf("device      ");
+    cli_session_print_device(session);
+    printf("\nprecision   %s\n", cli_precision_name(ingot_engine_get_info(engine)->precision));
+    for (size_t i = 0; i < session->input_count; i++)
+        print_port("input", ingot_engine_input(engine, i), &session->inputs[i]);
+    for (size_t i = 0; i < session->output_count; i++)
+        print_port("output", ingot_engine_output(engine, i), &session->outputs[i]);
+    const char *key, *value;
+    for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++) {
+        printf("metadata    ");
+        cli_print_name(key);
+        printf(" = ");
+        cli_print_name(value);
+        putchar('\n');
+    }
+    CLI_TRY(cli_print_layers(session->context, totals, NULL, error));
+    print_totals(session, totals);
+    return INGOT_OK;
+}
+
+ingot_status cli_inspect(cli_session *session, ingot_error *error)
+{
+    CLI_TRY(cli_session_open(session, error));
+    CLI_TRY(cli_session_build(session, error));
+    CLI_TRY(assume_shapes(session, error));
+    cli_note_assumed_shapes(session);
+    cli_layer_totals totals;
+    CLI_TRY(cli_total_layers(session->context, &totals, error));
+    return (session->arguments->json ? print_json : print_text)(session, &totals, error);
+}

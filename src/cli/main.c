@@ -1,0 +1,106 @@
+/* The `ingot` command. It uses the public API alone. */
+#include "commands.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;
+    cli_command id;
+    ingot_status (*execute)(cli_session *, ingot_error *);
+    const char *operands, *summary, *details;
+} command;
+
+static const command commands[] = {
+    {"build", CLI_BUILD, cli_build, "MODEL -o ENGINE", "Compile a model to an engine file",
+     "Dynamic dimensions stay dynamic unless --shape fixes them. Fixed shapes run faster, since\n"
+     "their kernels are chosen by timing."},
+    {"run", CLI_RUN, cli_run, "MODEL [INPUT...] [-o DIR]", "Run once, and sum up the outputs",
+     "Inputs come in the model's order, or by --input. Each is a .npy file, an ONNX .pb tensor\n"
+     "or raw bytes. A model is built on the fly, for the shapes of these inputs."},
+    {"bench", CLI_BENCH, cli_bench, "MODEL [INPUT...]", "Measure latency, throughput and memory",
+     "Inputs are on the device before the clock starts. Those not given are seeded random\n"
+     "numbers. A dynamic first dimension is taken as 1; others need --shape."},
+    {"inspect", CLI_INSPECT, cli_inspect, "MODEL", "List inputs, outputs, layers and tactics",
+     "A layer is one kernel, and may cover many nodes of the model. Sizes are assumed for the\n"
+     "dynamic dimensions that --shape leaves open."},
+};
+
+static void print_overview(FILE *file)
+{
+    fputs("Ingot compiles trained networks, and runs them on an NVIDIA GPU or a CPU.\n\nUsage:\n",
+          file);
+    for (size_t i = 0; i < CLI_COUNT(commands); i++)
+        fprintf(file, "  ingot %-8s%-27s%s\n", commands[i].name, commands[i].operands,
+                commands[i].summary);
+    fputs("  ingot --version\n\n"
+          "MODEL is an ONNX file or an engine. `ingot COMMAND --help` lists the options.\n"
+          "Exit status: 0 done, 1 failed or bad input, 2 wrong usage.\n",
+          file);
+}
+
+static void print_help(const command *chosen)
+{
+    printf("Usage: ingot %s %s [OPTION...]\n\n%s. MODEL is an ONNX file or an engine.\n%s\n\n"
+           "Options:\n",
+           chosen->name, chosen->operands, chosen->summary, chosen->details);
+    cli_print_options(chosen->id);
+}
+
+static int execute(const command *chosen, int count, char **words, ingot_error *error)
+{
+    cli_arguments arguments;
+    int exit_status = EXIT_DONE;
+    if (cli_arguments_parse(chosen->id, count, words, &arguments, error) != INGOT_OK) {
+        cli_error_append(error, " (see `ingot %s --help`)", chosen->name);
+        exit_status = EXIT_USAGE;
+    } else if (arguments.help) {
+        print_help(chosen);
+    } else {
+        cli_console_attach(arguments.options, arguments.verbosity);
+        cli_session session = {.arguments = &arguments};
+        if (chosen->execute(&session, error) != INGOT_OK) exit_status = EXIT_FAILED;
+        cli_session_close(&session);
+    }
+    cli_arguments_free(&arguments);
+    return exit_status;
+}
+
+static int dispatch(const char *word, int count, char **words, ingot_error *error)
+{
+    for (size_t i = 0; i < CLI_COUNT(commands); i++)
+        if (strcmp(word, commands[i].name) == 0) return execute(&commands[i], count, words, error);
+    if (strcmp(word, "--version") == 0) {
+        printf("ingot %s\n", ingot_version());
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_overview(stdout);
+    } else {
+        cli_error_set(error, "unknown command '%s'; the commands are", word);
+        for (size_t i = 0; i < CLI_COUNT(commands); i++)
+            cli_error_append(error, "%s %s", i ? "," : "", commands[i].name);
+        return EXIT_USAGE;
+    }
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    signal(SIGXFSZ, SIG_IGN); /* a file over the size limit is an error like a full disk */
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    ingot_error error = {0};
+    int exit_status = dispatch(argv[1], argc - 2, argv + 2, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_status == EXIT_DONE) {
+        cli_error_set(&error, "cannot write to standard output: %s", strerror(errno));
+        exit_status = EXIT_FAILED;
+    }
+    if (exit_status != EXIT_DONE) cli_report_error(&error);
+    return exit_status;
+}

@@ -1,0 +1,174 @@
+#include "session.h"
+
+#include "inputs.h"
+#include "text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static ingot_status list_inputs(cli_session *session, ingot_error *error)
+{
+    const ingot_network *network = session->network;
+    size_t count =
+        network ? ingot_network_input_count(network) : ingot_engine_input_count(session->engine);
+    session->inputs = calloc(count + 1, sizeof *session->inputs);
+    if (!session->inputs) return CLI_NO_MEMORY(error);
+    session->input_count = count;
+    for (size_t i = 0; i < count; i++) {
+        ingot_tensor_info *info = &session->inputs[i].info;
+        *info =
+            network ? *ingot_network_input(network, i) : *ingot_engine_input(session->engine, i);
+        if (network && session->arguments->io_type && cli_dtype_kind(info->dtype) == 'f')
+            info->dtype = session->arguments->io_type;
+    }
+    return INGOT_OK;
+}
+
+/* Builds the network if there is one, else loads MODEL. */
+static ingot_status make_engine(cli_session *session, ingot_error *error)
+{
+    const cli_arguments *arguments = session->arguments;
+    cli_hold_interrupts();
+    ingot_status status =
+        session->network
+            ? ingot_engine_build(session->network, arguments->options, &session->engine, error)
+            : ingot_engine_load(arguments->model, arguments->options, &session->engine, error);
+    cli_release_interrupts();
+    cli_clear_progress();
+    CLI_TRY(cli_check_interrupt(error));
+    return status;
+}
+
+ingot_status cli_session_open(cli_session *session, ingot_error *error)
+{
+    const char *path = session->arguments->model;
+    double started = cli_seconds();
+    CLI_TRY(ingot_is_engine_file(path) ? make_engine(session, error)
+                                       : ingot_network_load(path, &session->network, error));
+    session->prepare_seconds = cli_seconds() - started;
+    CLI_TRY(list_inputs(session, error));
+    return cli_apply_shape_options(session, error);
+}
+
+ingot_status cli_session_build(cli_session *session, ingot_error *error)
+{
+    if (!session->network) return INGOT_OK;
+    for (size_t i = 0; i < session->input_count; i++) {
+        const ingot_tensor_info *input = &session->inputs[i].info;
+        const ingot_shape *declared = &ingot_network_input(session->network, i)->shape;
+        if (memcmp(input->shape.dims, declared->dims, declared->rank * sizeof(int64_t)) != 0)
+            CLI_TRY(ingot_options_set_shape(session->arguments->options, input->name, &input->shape,
+                                            error));
+    }
+    double started = cli_seconds();
+    CLI_TRY(make_engine(session, error));
+    session->prepare_seconds += cli_seconds() - started;
+    return INGOT_OK;
+}
+
+static ingot_status create_context(cli_session *session, ingot_error *error)
+{
+    size_t count = ingot_engine_output_count(session->engine);
+    session->outputs = calloc(count + 1, sizeof *session->outputs);
+    if (!session->outputs) return CLI_NO_MEMORY(error);
+    session->output_count = count;
+    for (size_t i = 0; i < count; i++)
+        session->outputs[i].info = *ingot_engine_output(session->engine, i);
+    return ingot_context_create(session->engine, &session->context, error);
+}
+
+ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error)
+{
+    if (!session->outputs) CLI_TRY(create_context(session, error));
+    ingot_context *context = session->context;
+    for (size_t i = 0; i < session->input_count; i++)
+        CLI_TRY(ingot_context_set_shape(context, i, &session->inputs[i].info.shape, error));
+    for (size_t i = 0; i < session->output_count; i++)
+        CLI_TRY(ingot_context_output_shape(context, i, &session->outputs[i].info.shape, error));
+    return INGOT_OK;
+}
+
+static ingot_status bind_input(cli_session *session, size_t index, ingot_memory memory,
+                               ingot_error *error)
+{
+    cli_port *port = &session->inputs[index];
+    size_t bytes = port->tensor.bytes;
+    const void *data = port->tensor.data;
+    if (memory == INGOT_MEMORY_DEVICE) {
+        CLI_TRY(ingot_device_alloc(session->engine, bytes, &port->device_data, error));
+        CLI_TRY(ingot_device_write(session->engine, port->device_data, data, bytes, error));
+        data = port->device_data;
+    }
+    return ingot_context_bind_input(session->context, index, data, bytes, memory, error);
+}
+
+static ingot_status bind_output(cli_session *session, size_t index, ingot_memory memory,
+                                ingot_error *error)
+{
+    cli_port *port = &session->outputs[index];
+    cli_tensor *tensor = &port->tensor;
+    *tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
+    if (memory == INGOT_MEMORY_DEVICE) {
+        CLI_TRY(cli_tensor_measure(tensor, error));
+        CLI_TRY(ingot_device_alloc(session->engine, tensor->bytes, &port->device_data, error));
+    } else {
+        CLI_TRY(cli_tensor_allocate(tensor, error));
+    }
+    void *data = memory == INGOT_MEMORY_DEVICE ? port->device_data : tensor->data;
+    return ingot_context_bind_output(session->context, index, data, tensor->bytes, memory, error);
+}
+
+ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error)
+{
+    for (size_t i = 0; i < session->input_count; i++)
+        CLI_TRY(bind_input(session, i, memory, error));
+    for (size_t i = 0; i < session->output_count; i++)
+        CLI_TRY(bind_output(session, i, memory, error));
+    return INGOT_OK;
+}
+
+static void free_ports(const ingot_engine *engine, cli_port *ports, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(ports[i].tensor.data);
+        if (ports[i].device_data) ingot_device_free(engine, ports[i].device_data);
+    }
+    free(ports);
+}
+
+void cli_session_close(cli_session *session)
+{
+    ingot_context_free(session->context);
+    free_ports(session->engine, session->inputs, session->input_count);
+    free_ports(session->engine, session->outputs, session->output_count);
+    ingot_engine_free(session->engine);
+    ingot_network_free(session->network);
+}
+
+void cli_session_print_device(const cli_session *session)
+{
+    const ingot_engine_info *info = ingot_engine_get_info(session->engine);
+    cli_print_name(info->device_name);
+    if (info->device_kind == INGOT_DEVICE_CUDA)
+        printf(" (cuda:%d)", info->device_index);
+    else
+        printf(" (cpu, %d thread%s)", info->threads, info->threads == 1 ? "" : "s");
+}
+
+cJSON *cli_session_report(const cli_session *session)
+{
+    const ingot_engine_info *info = ingot_engine_get_info(session->engine);
+    bool cuda = info->device_kind == INGOT_DEVICE_CUDA;
+    cJSON *report = cli_json_begin();
+    cli_json_add_text(report, "model", session->arguments->model);
+    cli_json_add_text(report, "device", cuda ? "cuda" : "cpu");
+    cli_json_add_text(report, "device_name", info->device_name);
+    cJSON_AddNumberToObject(report, cuda ? "device_index" : "threads",
+                            cuda ? info->device_index : info->threads);
+    cli_json_add_text(report, "precision", cli_precision_name(info->precision));
+    cJSON_AddBoolToObject(report, "rebuilt", info->rebuilt);
+    cJSON_AddNumberToObject(report, session->network ? "build_seconds" : "load_seconds",
+                            session->prepare_seconds);
+    cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);
+    return report;
+}

@@ -1,0 +1,44 @@
+/* What a command has open: the model, its engine, a context, and the tensors bound to it. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "arguments.h"
+#include "json.h"
+#include "tensor.h"
+
+typedef struct {
+    ingot_tensor_info info; /* its shape gets more definite with --shape, the file and guesses */
+    const char *path;       /* of an input's file */
+    bool assumed;           /* some size of it is a guess */
+    cli_tensor tensor;
+    void *device_data;
+} cli_port;
+
+typedef struct {
+    const cli_arguments *arguments;
+    ingot_network *network; /* NULL where MODEL is an engine */
+    ingot_engine *engine;
+    ingot_context *context;
+    cli_port *inputs, *outputs;
+    size_t input_count, output_count;
+    double prepare_seconds; /* of loading and building */
+} cli_session;
+
+/* The steps, in their order. */
+
+/* Reads MODEL, and lists its inputs with --shape and --io-type applied. */
+ingot_status cli_session_open(cli_session *session, ingot_error *error);
+/* Builds a model for the inputs' shapes as they now are; an engine is ready as it is. */
+ingot_status cli_session_build(cli_session *session, ingot_error *error);
+/* Gives the context the inputs' shapes, which must be definite, and lists the outputs. */
+ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error);
+/* Binds the inputs' tensors, or copies of them on the device, and room for the outputs. */
+ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error);
+void cli_session_close(cli_session *session);
+
+/* Such as "NVIDIA H100 (cuda:0)", on standard output. */
+void cli_session_print_device(const cli_session *session);
+/* A report that starts with the model and the device. */
+cJSON *cli_session_report(const cli_session *session);
+
+#endif
