@@ -33,6 +33,8 @@ typedef struct {
 typedef struct {
     char name[64];
     const char *precision; /* as in ingot_layer_info */
+    /* Tactics of one step with the same id, other than 0, pack the same bytes. */
+    uint64_t packing_id;
 } ig_tactic_info;
 
 /* A step's operands at one set of shapes. A conv's weights and bias come only as `packed`: their
