@@ -1,0 +1,126 @@
+"""What is benchmarked, and how an output is judged. Needs no PyTorch."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+BENCH_DIR = Path(__file__).resolve().parent
+BUILD_DIR = Path(os.environ.get("INGOT_BUILD_DIR", BENCH_DIR.parent / "build")).resolve()
+ZOO_DIR = Path(os.environ.get("INGOT_ZOO_DIR", BUILD_DIR / "zoo")).resolve()
+CORES = len(os.sched_getaffinity(0))
+TIMEOUT_SECONDS = 1800
+
+ITEM_SHAPES: dict[str, tuple[int, ...]] = {
+    "resnet50": (3, 224, 224),
+    "unet": (3, 512, 512),
+    "yolov5l": (3, 800, 800),
+    "ssd_mobilenet": (3, 300, 300),
+    "unet3d": (1, 128, 128, 128),
+    "vit_b16": (3, 224, 224),
+}
+GPU_BATCHES: dict[str, tuple[int, ...]] = {
+    "resnet50": (1, 8, 128),
+    "unet": (1,),
+    "yolov5l": (1, 4, 16),
+    "ssd_mobilenet": (1, 64),
+    "unet3d": (1,),
+    "vit_b16": (1, 32),
+}
+
+
+class BenchError(Exception):
+    """One workload cannot be measured; the others go on."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    network: str
+    batch: int
+
+    def __str__(self) -> str:
+        return f"{self.network}:{self.batch}"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.batch, *ITEM_SHAPES[self.network])
+
+    @property
+    def shape_flags(self) -> list[str]:
+        return ["--shape", "input=" + "x".join(map(str, self.shape))]
+
+    def file(self, suffix: str) -> Path:
+        return ZOO_DIR / f"{self.network}-{self.batch}.{suffix}"
+
+    def make_input(self) -> Array:
+        return np.random.default_rng(0).random(self.shape, np.float32)
+
+
+def parse_workloads(words: list[str], on_gpu: bool) -> list[Workload]:
+    """NAME alone means its usual batch sizes; no words mean every network."""
+    found = []
+    for word in words or ITEM_SHAPES:
+        name, colon, batch = word.partition(":")
+        if name not in ITEM_SHAPES or (colon and not (batch.isdecimal() and int(batch) > 0)):
+            raise ValueError(f"'{word}' is not NAME[:BATCH] with one of {', '.join(ITEM_SHAPES)}")
+        batches = (int(batch),) if colon else GPU_BATCHES[name] if on_gpu else (1,)
+        found += [Workload(name, size) for size in batches]
+    return list(dict.fromkeys(found))
+
+
+def output_error(got: Array, exact: Array) -> float:
+    """Relative L2 error, NaN if a value is.
+
+    For YOLO rows it is the worst of boxes, objectness and classes: pixels would drown the scores.
+    """
+    if got.shape != exact.shape:
+        raise BenchError(f"the output has the shape {got.shape}, not {exact.shape}")
+    parts = [slice(0, 4), slice(4, 5), slice(5, None)] if exact.shape[-1] == 85 else [slice(None)]
+    wanted = [exact[..., part].astype(np.float64) for part in parts]
+    errors = [
+        np.linalg.norm(got[..., part] - want) / np.linalg.norm(want)
+        for part, want in zip(parts, wanted, strict=True)
+    ]
+    return float(np.max(errors))
+
+
+def execute(*command: object, env: dict[str, str] | None = None) -> str:
+    """The command's standard output."""
+    words = [str(word) for word in command]
+    try:
+        result = subprocess.run(
+            words,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BenchError(str(error)) from error
+    if result.returncode:
+        cause = result.stderr.strip()[-2000:]
+        raise BenchError(f"`{' '.join(words)}` ended with status {result.returncode}:\n{cause}")
+    return result.stdout
+
+
+def run_script(name: str, *words: object) -> None:
+    """Several run side by side, so each gets few threads."""
+    execute(sys.executable, BENCH_DIR / name, *words, env={"OMP_NUM_THREADS": str(min(CORES, 4))})
+
+
+def exported_model(network: str) -> Path:
+    """Exports the network unless that is done."""
+    path = ZOO_DIR / f"{network}.onnx"
+    if not path.exists():
+        run_script("zoo.py", ZOO_DIR, network)
+    return path
