@@ -17,3 +17,15 @@ function(ingot_layer name)
   target_link_libraries(ingot_${name} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY INGOT_LAYERS ingot_${name})
 endfunction()
+
+# Gives TARGET the text of FILE as the terminated `const char SYMBOL[]`.
+function(ingot_embed target file symbol)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -DSYMBOL=${symbol} -P ${script}
+    DEPENDS ${file} ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,137 @@
+/* Opening and closing a card. */
+#include "backend/cuda/runtime/device.h"
+
+#include "backend/cuda/runtime/library.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+const ig_cuda_card *ig_cuda_card_of(const ig_device *device)
+{
+    return &((const ig_cuda_device *)device)->card;
+}
+
+ingot_status ig_cuda_open_offline(const ig_cuda_card *card, const ig_device_options *options,
+                                  ig_device **out, ingot_error *error)
+{
+    ig_cuda_device *cuda = malloc(sizeof *cuda);
+    char *cache_dir = strdup(options->cache_dir ? options->cache_dir : "");
+    if (!cuda || !cache_dir) {
+        free(cuda);
+        free(cache_dir);
+        return IG_NO_MEMORY(error);
+    }
+    *cuda = (ig_cuda_device){
+        .base = {.calls = &ig_cuda_device_calls,
+                 .kernels = &ig_cuda_kernel_calls,
+                 .kind = INGOT_DEVICE_CUDA,
+                 .index = options->index,
+                 .threads = options->threads,
+                 .target = {.computes_narrow = true,
+                            .pixel_alignment = 16,
+                            .max_conv_results = 4,
+                            .stem_row_bytes = card->hopper ? 128 : 0,
+                            .parallel_results = (int64_t)card->multiprocessors * 256}},
+        .card = *card,
+        .cache_dir = cache_dir,
+        .compiler_lock = PTHREAD_MUTEX_INITIALIZER,
+        .module_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    snprintf(cuda->base.name, sizeof cuda->base.name, "sm_%d (offline)", card->architecture);
+    snprintf(cuda->base.plan_key, sizeof cuda->base.plan_key, "cuda-sm_%d%s", card->architecture,
+             card->hopper ? "a" : "");
+    *out = &cuda->base;
+    return INGOT_OK;
+}
+
+static ingot_status find_card(const ig_driver *driver, int index, CUdevice *out, ingot_error *error)
+{
+    int count = 0;
+    IG_TRY(IG_DRIVER_CALL(driver, error, cuDeviceGetCount, &count));
+    if (index < 0 || index >= count)
+        return IG_FAIL(error, INGOT_UNAVAILABLE,
+                       "there is no GPU cuda:%d: the driver sees %d, numbered from 0; `nvidia-smi "
+                       "-L` lists them, and CUDA_VISIBLE_DEVICES may hide some",
+                       index, count);
+    return IG_DRIVER_CALL(driver, error, cuDeviceGet, out, index);
+}
+
+static ingot_status read_card(const ig_driver *driver, CUdevice handle, ig_cuda_card *card,
+                              ingot_error *error)
+{
+    const char *tier = ig_setting("INGOT_CUDA_TIER");
+    if (tier && strcmp(tier, "plain") != 0)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "INGOT_CUDA_TIER is '%s'; set it to 'plain', or unset it", tier);
+    int major = 0, minor = 0, usual_shared = 0, most_shared = 0;
+    const struct {
+        CUdevice_attribute attribute;
+        int *value;
+    } queries[] = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &card->multiprocessors},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &usual_shared},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &most_shared},
+    };
+    for (size_t i = 0; i < IG_COUNT(queries); i++)
+        IG_TRY(IG_DRIVER_CALL(driver, error, cuDeviceGetAttribute, queries[i].value,
+                              queries[i].attribute, handle));
+    card->architecture = major * 10 + minor;
+    card->block_shared_bytes = most_shared > usual_shared ? most_shared : usual_shared;
+    card->hopper = card->architecture == 90 && !tier && driver->cuLaunchKernelEx &&
+                   driver->cuTensorMapEncodeTiled && driver->cuTensorMapEncodeIm2col;
+    return INGOT_OK;
+}
+
+static ingot_status attach(ig_cuda_device *cuda, ingot_error *error)
+{
+    const ig_driver *driver = &cuda->driver;
+    IG_TRY(IG_DRIVER_CALL(driver, error, cuDeviceGetName, cuda->base.name,
+                          (int)sizeof cuda->base.name - 1, cuda->handle));
+    CUcontext context;
+    CUresult result = driver->cuDevicePrimaryCtxRetain(&context, cuda->handle);
+    if (result == CUDA_SUCCESS) {
+        cuda->context = context;
+        return INGOT_OK;
+    }
+    ig_driver_describe(driver, "cuDevicePrimaryCtxRetain", result, INGOT_UNAVAILABLE, error);
+    ig_error_prefix(error, "cannot use cuda:%d (%s)", cuda->base.index, cuda->base.name);
+    ig_error_append(error, "; `nvidia-smi` shows whether another process holds it or its memory");
+    return INGOT_UNAVAILABLE;
+}
+
+ingot_status ig_cuda_open(const ig_device_options *options, ig_device **out, ingot_error *error)
+{
+    ig_driver driver = {0};
+    CUdevice handle = 0;
+    ig_cuda_card card = {0};
+    ig_device *device;
+    IG_TRY(ig_driver_open(&driver, error));
+    IG_TRY(find_card(&driver, options->index, &handle, error));
+    IG_TRY(read_card(&driver, handle, &card, error));
+    IG_TRY(ig_cuda_open_offline(&card, options, &device, error));
+    ig_cuda_device *cuda = ig_cuda_device_of(device);
+    cuda->driver = driver;
+    cuda->handle = handle;
+    ingot_status status = attach(cuda, error);
+    if (status == INGOT_OK)
+        *out = device;
+    else
+        ig_cuda_close(device);
+    return status;
+}
+
+void ig_cuda_close(ig_device *device)
+{
+    ig_cuda_device *cuda = ig_cuda_device_of(device);
+    const ig_driver *driver = &cuda->driver;
+    if (cuda->context)
+        (driver->cuDevicePrimaryCtxRelease_v2 ? driver->cuDevicePrimaryCtxRelease_v2
+                                              : driver->cuDevicePrimaryCtxRelease)(cuda->handle);
+    ig_cuda_forget_compiled(cuda);
+    pthread_mutex_destroy(&cuda->compiler_lock);
+    pthread_mutex_destroy(&cuda->module_lock);
+    free(cuda->cache_dir);
+    free(cuda);
+}
