@@ -1,0 +1,203 @@
+/* Runs a launch block by block. Each thread runs until it ends or waits for others; a signal that
+ * it raises becomes the fault that a card would report. */
+#include "standin/driver.h"
+#include "standin/fiber.h"
+
+#include <signal.h>
+#include <string.h>
+
+enum { WARP = 32, STACK_BYTES = (64 << 10) + 192 /* odd, to spread over the cache's sets */ };
+
+typedef enum { READY, AT_BARRIER, AT_SHUFFLE, ENDED } thread_status;
+
+typedef struct {
+    fiber context;
+    thread_status status;
+    standin_dim3 index;
+    unsigned lanes, source_lane;
+    unsigned long long offered, received;
+} thread;
+
+/* The driver's lock guards all of this. */
+static _Alignas(64) char stacks[MAX_THREADS][STACK_BYTES];
+static _Alignas(128) char arguments[MAX_ARGUMENT_BYTES];
+static thread threads[MAX_THREADS], *current;
+static unsigned thread_count;
+static CUfunction function;
+static fiber scheduler;
+static volatile sig_atomic_t caught_signal;
+
+static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE};
+enum { SIGNAL_COUNT = sizeof fault_signals / sizeof *fault_signals };
+static struct sigaction usual_actions[SIGNAL_COUNT];
+static _Thread_local bool is_executing;
+
+static void suspend(thread_status status)
+{
+    current->status = status;
+    fiber_switch(&current->context, &scheduler);
+}
+
+static void barrier(void)
+{
+    suspend(AT_BARRIER);
+}
+
+static unsigned long long shuffle(unsigned lanes, unsigned long long value, unsigned source_lane)
+{
+    current->lanes = lanes;
+    current->offered = value;
+    current->source_lane = source_lane;
+    suspend(AT_SHUFFLE);
+    return current->received;
+}
+
+static void run_one_thread(void)
+{
+    function->kernel->run_thread(arguments);
+    suspend(ENDED);
+}
+
+static void run_all_threads(void)
+{
+    for (unsigned i = 0; i < thread_count; i++) {
+        function->state->thread = threads[i].index;
+        function->kernel->run_thread(arguments);
+    }
+    suspend(ENDED);
+}
+
+static void start(unsigned index, void (*body)(void))
+{
+    threads[index].context = fiber_create(stacks[index] + STACK_BYTES, body);
+    threads[index].status = READY;
+}
+
+static void resume(thread *next)
+{
+    current = next;
+    function->state->thread = next->index;
+    fiber_switch(&scheduler, &next->context);
+}
+
+static unsigned lanes_with(const thread *warp, unsigned size, thread_status status)
+{
+    unsigned lanes = 0;
+    for (unsigned i = 0; i < size; i++) lanes |= (unsigned)(warp[i].status == status) << i;
+    return lanes;
+}
+
+/* Runs until each lane has ended or is at the barrier. False if a shuffle can never finish. */
+static bool run_warp(thread *warp, unsigned size)
+{
+    for (;;) {
+        for (unsigned i = 0; i < size && !caught_signal; i++)
+            if (warp[i].status == READY) resume(&warp[i]);
+        unsigned shuffling = lanes_with(warp, size, AT_SHUFFLE);
+        if (!shuffling || caught_signal) return true;
+        unsigned absent = lanes_with(warp, size, AT_BARRIER);
+        bool progressed = false;
+        for (unsigned i = 0; i < size; i++) {
+            thread *lane = &warp[i];
+            if (lane->status != AT_SHUFFLE || lane->lanes & absent || !(lane->lanes >> i & 1))
+                continue;
+            bool has_source = (shuffling & lane->lanes) >> lane->source_lane & 1;
+            lane->received = has_source ? warp[lane->source_lane].offered : ~0ULL; /* poison */
+            lane->status = READY;
+            progressed = true;
+        }
+        if (!progressed) return false;
+    }
+}
+
+static bool run_cooperating_threads(void)
+{
+    for (unsigned i = 0; i < thread_count; i++) start(i, run_one_thread);
+    for (bool waiting = true; waiting && !caught_signal;) {
+        for (unsigned first = 0; first < thread_count; first += WARP)
+            if (!run_warp(threads + first,
+                          thread_count - first < WARP ? thread_count - first : WARP))
+                return false;
+        waiting = false;
+        for (unsigned i = 0; i < thread_count; i++) {
+            if (threads[i].status != AT_BARRIER) continue;
+            threads[i].status = READY;
+            waiting = true;
+        }
+    }
+    return true;
+}
+
+static CUresult report(CUresult fault, const char *what)
+{
+    standin_dim3 block = function->state->block;
+    return refuse(fault, "%s in kernel %s, block (%u, %u, %u), thread %u", what, function->name,
+                  block.x, block.y, block.z, function->state->thread.x);
+}
+
+static CUresult run_block(void)
+{
+    standin_state *state = function->state;
+    memset(state->shared_begin, POISON, state->shared_end - state->shared_begin);
+    if (!function->kernel->cooperates) {
+        start(0, run_all_threads);
+        resume(&threads[0]);
+    } else if (!run_cooperating_threads()) {
+        return report(CUDA_ERROR_LAUNCH_FAILED, "a shuffle names lanes that never reach it");
+    }
+    switch (caught_signal) {
+    case 0: return CUDA_SUCCESS;
+    case SIGILL:
+    case SIGTRAP: return report(CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned access");
+    case SIGFPE: return report(CUDA_ERROR_LAUNCH_FAILED, "an integer division by zero or overflow");
+    default: return report(CUDA_ERROR_ILLEGAL_ADDRESS, "an access outside any allocation");
+    }
+}
+
+static CUresult run_grid(standin_dim3 grid)
+{
+    standin_dim3 *block = &function->state->block;
+    for (block->z = 0; block->z < grid.z; block->z++)
+        for (block->y = 0; block->y < grid.y; block->y++)
+            for (block->x = 0; block->x < grid.x; block->x++) TRY(run_block());
+    if (margins_are_intact()) return CUDA_SUCCESS;
+    return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "kernel %s wrote past an allocation", function->name);
+}
+
+static void restore_signals(void)
+{
+    for (int i = 0; i < SIGNAL_COUNT; i++) sigaction(fault_signals[i], &usual_actions[i], NULL);
+}
+
+static void on_signal(int number)
+{
+    if (is_executing) {
+        caught_signal = number;
+        suspend(ENDED);
+    }
+    restore_signals(); /* another host thread's own fault, which it now meets again */
+}
+
+CUresult execute(const work *launch)
+{
+    function = launch->function;
+    standin_dim3 size = launch->block;
+    function->state->block_size = size;
+    function->state->grid_size = launch->grid;
+    function->state->barrier = barrier;
+    function->state->shuffle = shuffle;
+    memcpy(arguments, launch->from, launch->bytes);
+    thread_count = size.x * size.y * size.z;
+    for (unsigned i = 0; i < thread_count; i++)
+        threads[i].index = (standin_dim3){i % size.x, i / size.x % size.y, i / size.x / size.y};
+
+    /* The handler never returns to a kernel, so it must not block its signal. */
+    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_NODEFER};
+    for (int i = 0; i < SIGNAL_COUNT; i++) sigaction(fault_signals[i], &action, &usual_actions[i]);
+    caught_signal = 0;
+    is_executing = true;
+    CUresult fault = run_grid(launch->grid);
+    is_executing = false;
+    restore_signals();
+    return fault;
+}
