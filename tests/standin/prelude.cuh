@@ -8,7 +8,6 @@ __attribute__((visibility("protected"))) standin_state standin_module = {__bss_s
 
 #define __device__
 #define __host__
-#define __grid_constant__
 #define __forceinline__ inline
 #define __shared__ static
 #define __align__(n) __attribute__((aligned(n)))
