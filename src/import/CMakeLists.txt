@@ -1,0 +1,1 @@
+ingot_layer(import ingot_graph)

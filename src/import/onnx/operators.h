@@ -1,0 +1,48 @@
+/* The operators of ONNX's default domain that Ingot has. */
+#ifndef IG_IMPORT_ONNX_OPERATORS_H
+#define IG_IMPORT_ONNX_OPERATORS_H
+
+#include "import/onnx/lowering.h"
+
+#include <limits.h>
+
+/* What an operator takes as its first input. */
+typedef enum { IG_TAKES_ANY, IG_TAKES_NUMBER, IG_TAKES_FLOAT, IG_TAKES_BOOL } ig_onnx_takes;
+
+/* As the most inputs: any number, with none left out. */
+#define IG_VARIADIC INT_MAX
+
+typedef struct {
+    const char *name;
+    ig_value *(*lower)(ig_lowering *op);
+    int required_inputs, most_inputs;
+    ig_onnx_takes takes;
+    int variant; /* tells apart the operators that share a lowering */
+} ig_onnx_operator;
+
+/* Each family's file has its rows, which end with a NULL name. */
+#define IG_ONNX_FAMILIES(X)                                                                        \
+    X(activations)                                                                                 \
+    X(arithmetic)                                                                                  \
+    X(generators)                                                                                  \
+    X(indexing)                                                                                    \
+    X(normalizations)                                                                              \
+    X(products)                                                                                    \
+    X(reductions)                                                                                  \
+    X(reshaping)                                                                                   \
+    X(resizing)                                                                                    \
+    X(windows)
+
+#define X(family) extern const ig_onnx_operator ig_onnx_##family[];
+IG_ONNX_FAMILIES(X)
+#undef X
+
+/* NULL if it is not supported. */
+const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node);
+/* One error that lists every unsupported operator, with its nodes. */
+ingot_status ig_onnx_check_operators(const ig_onnx_model *model, ig_arena *scratch,
+                                     ingot_error *error);
+/* Checks the node's inputs, lowers it, and fills each wanted output. */
+void ig_onnx_lower(ig_lowering *op);
+
+#endif

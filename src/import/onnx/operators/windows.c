@@ -1,0 +1,148 @@
+/* Convolutions and pools. */
+#include "import/onnx/operators.h"
+
+#include <inttypes.h>
+
+typedef enum { EXPLICIT, SAME_UPPER, SAME_LOWER, VALID } padding;
+
+/* A list attribute of `count` entries, each at least `least`, which is also the default. */
+static bool read_sizes(ig_lowering *op, const char *name, int count, int64_t least, int64_t *sizes)
+{
+    const ig_onnx_attribute *attribute = ig_onnx_find(op, name, IG_ONNX_INTS);
+    bool given = attribute && attribute->integer_count > 0;
+    for (int i = 0; i < count; i++) sizes[i] = least;
+    if (given && attribute->integer_count != count) {
+        IG_INVALID(op, "'%s' has %d entries, and the input's rank calls for %d", name,
+                   attribute->integer_count, count);
+        return false;
+    }
+    for (int i = 0; given && i < count; i++) {
+        int64_t size = attribute->integers[i];
+        if (size >= least && size <= INT32_MAX)
+            sizes[i] = size;
+        else
+            IG_INVALID(op, "'%s' has an entry of %" PRId64 ", which is out of range", name, size);
+    }
+    return given;
+}
+
+/* All but the padding that follows from auto_pad. `weights` is NULL for a pool. */
+static padding read_window(ig_lowering *op, const ig_value *weights, ig_window *window)
+{
+    static const char *const PADDINGS[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", NULL};
+    const ig_value *x = op->inputs[0];
+    if (!ig_onnx_check_rank(op, x, 3, 2 + IG_MAX_SPATIAL) ||
+        (weights && !ig_onnx_check_rank(op, weights, x->type.rank, x->type.rank)))
+        return VALID;
+    int rank = window->rank = x->type.rank - 2;
+    bool has_taps = read_sizes(op, "kernel_shape", rank, 1, window->taps);
+    if (!has_taps && !weights) IG_INVALID(op, "'kernel_shape' is missing");
+    for (int i = 0; weights && i < rank; i++) {
+        int64_t taps = ig_onnx_fixed(op, weights->type.dims[2 + i], "the kernel's shape");
+        if (taps < 1 || taps > INT32_MAX)
+            IG_INVALID(op, "the kernel is empty or too large");
+        else if (has_taps && taps != window->taps[i])
+            IG_INVALID(op, "'kernel_shape' differs from the shape of the weights");
+        else
+            window->taps[i] = taps;
+    }
+    read_sizes(op, "strides", rank, 1, window->stride);
+    read_sizes(op, "dilations", rank, 1, window->dilation);
+    int64_t pads[2 * IG_MAX_SPATIAL];
+    read_sizes(op, "pads", 2 * rank, 0, pads);
+    padding mode = (padding)ig_onnx_choice(op, "auto_pad", PADDINGS);
+    for (int i = 0; mode == EXPLICIT && i < rank; i++) {
+        window->before[i] = ig_dim_const(op->b->dims, pads[i]);
+        window->after[i] = ig_dim_const(op->b->dims, pads[rank + i]);
+    }
+    return mode;
+}
+
+static int64_t span_of(const ig_window *window, int axis)
+{
+    return (window->taps[axis] - 1) * window->dilation[axis] + 1;
+}
+
+/* The odd one goes last for SAME_UPPER, and else first. A negative total all goes last. */
+static void share_padding(ig_dims *pool, ig_window *window, int axis, ig_dim total, padding mode)
+{
+    ig_dim shared = ig_dim_affine(pool, ig_dim_max(pool, total, IG_ZERO), 1, mode != SAME_UPPER);
+    window->before[axis] = ig_dim_div(pool, shared, ig_dim_const(pool, 2));
+    window->after[axis] = ig_dim_sub(pool, total, window->before[axis]);
+}
+
+static ig_window forward_window(ig_lowering *op, const ig_value *weights)
+{
+    ig_dims *pool = op->b->dims;
+    ig_window window = {0};
+    padding mode = read_window(op, weights, &window);
+    for (int i = 0; (mode == SAME_UPPER || mode == SAME_LOWER) && i < window.rank; i++) {
+        ig_dim size = op->inputs[0]->type.dims[2 + i];
+        ig_dim outputs = ig_dim_ceil_div(pool, size, window.stride[i]);
+        ig_dim covered =
+            ig_dim_affine(pool, outputs, window.stride[i], span_of(&window, i) - window.stride[i]);
+        /* Windows with gaps between them may leave the end uncovered. */
+        ig_dim total = ig_dim_sub(pool, covered, size);
+        if (span_of(&window, i) < window.stride[i]) total = ig_dim_max(pool, total, IG_ZERO);
+        share_padding(pool, &window, i, total, mode);
+    }
+    return window;
+}
+
+static ig_window transposed_window(ig_lowering *op, const ig_value *weights)
+{
+    ig_dims *pool = op->b->dims;
+    ig_window window = {0};
+    padding mode = read_window(op, weights, &window);
+    int64_t extra[IG_MAX_SPATIAL];
+    read_sizes(op, "output_padding", window.rank, 0, extra);
+    /* Some exporters put the batch and the channels in front. */
+    ig_onnx_list shape = ig_onnx_integers(op, "output_shape", NULL);
+    if (shape.count && shape.count != window.rank && shape.count != window.rank + 2)
+        IG_INVALID(op, "'output_shape' has %d entries for %d axes", shape.count, window.rank);
+    for (int i = 0; i < window.rank && ig_builder_ok(op->b); i++) {
+        if (shape.count || mode == SAME_UPPER || mode == SAME_LOWER) {
+            int64_t stride = window.stride[i];
+            ig_dim size = op->inputs[0]->type.dims[2 + i];
+            ig_dim full =
+                ig_dim_affine(pool, size, stride, span_of(&window, i) - stride + extra[i]);
+            ig_dim wanted = shape.count ? shape.items[shape.count - window.rank + i]
+                                        : ig_dim_affine(pool, size, stride, 0);
+            share_padding(pool, &window, i, ig_dim_sub(pool, full, wanted), mode);
+        }
+        window.after[i] = ig_dim_affine(pool, window.after[i], 1, -extra[i]);
+    }
+    return window;
+}
+
+static ig_value *lower_conv(ig_lowering *op)
+{
+    ig_value *x = op->inputs[0], *weights = op->inputs[1], *bias = op->inputs[2];
+    ig_conv conv = {.groups = ig_onnx_int(op, "group", 1), .transposed = op->variant};
+    if (conv.groups < 1)
+        return IG_INVALID(op, "'group' is %" PRId64 ", and must be positive", conv.groups);
+    ig_onnx_check_same_type(op, x, weights);
+    if (bias) ig_onnx_check_same_type(op, x, bias);
+    conv.window = conv.transposed ? transposed_window(op, weights) : forward_window(op, weights);
+    return ig_convolve(op->b, x, weights, bias, &conv);
+}
+
+static ig_value *lower_pool(ig_lowering *op)
+{
+    ig_pool pool = {.kind = (ig_pool_kind)op->variant, .window = forward_window(op, NULL)};
+    if (pool.kind == IG_POOL_MAX) {
+        if (ig_onnx_wants(op, 1)) return IG_REFUSE(op, "its 'Indices' output is not supported");
+        ig_onnx_ignore(op, "storage_order");
+    } else if (ig_onnx_int(op, "count_include_pad", 0)) {
+        pool.kind = IG_POOL_MEAN_WITH_PADDING;
+    }
+    return ig_pool_over(op->b, op->inputs[0], &pool, ig_onnx_int(op, "ceil_mode", 0) != 0);
+}
+
+const ig_onnx_operator ig_onnx_windows[] = {
+    {"AveragePool", lower_pool, 1, 1, IG_TAKES_FLOAT, IG_POOL_MEAN},
+    {"Conv", lower_conv, 2, 3, IG_TAKES_FLOAT, false},
+    {"ConvTranspose", lower_conv, 2, 3, IG_TAKES_FLOAT, true},
+    {"MaxPool", lower_pool, 1, 1, IG_TAKES_NUMBER, IG_POOL_MAX},
+    {0},
+};

@@ -1,0 +1,271 @@
+#include "import/onnx/schema.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* Field numbers. */
+enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_METADATA = 14 };
+enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
+enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+enum { GRAPH_NODE = 1, GRAPH_TENSOR = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE = 15 };
+enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_ATTRIBUTE, NODE_DOMAIN = 7 };
+enum { ATTR_NAME = 1, ATTR_F, ATTR_I, ATTR_S, ATTR_T, ATTR_FLOATS = 7, ATTR_INTS, ATTR_TYPE = 20 };
+enum { TENSOR_DIMS = 1, TENSOR_TYPE, TENSOR_NAME = 8, TENSOR_EXTERNAL = 13, TENSOR_LOCATION };
+enum { PORT_NAME = 1, PORT_TYPE = 2, TYPE_TENSOR = 1, TYPE_DENOTATION = 6 };
+enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2, SHAPE_DIM = 1, DIM_SIZE = 1, DIM_NAME = 2 };
+
+typedef struct {
+    ig_arena *arena;
+    bool out_of_memory;
+} reader;
+
+/* Running out of memory also counts as a fault, which ends every loop over fields. */
+static void *checked(reader *r, ig_wire where, void *memory)
+{
+    if (memory) return memory;
+    r->out_of_memory = true;
+    ig_wire_reject(where);
+    return NULL;
+}
+
+static void *allocate(reader *r, ig_wire where, size_t count, size_t size)
+{
+    return checked(r, where, count <= INT_MAX / 4 ? ig_arena_array(r->arena, count, size) : NULL);
+}
+
+/* Room for each occurrence of a field. */
+#define ROOM_FOR(r, message, number, type)                                                         \
+    ((type *)allocate(r, message, ig_wire_count(message, number), sizeof(type)))
+
+static const char *read_text(reader *r, const ig_field *field)
+{
+    ig_wire text = ig_field_bytes(field);
+    const char *copy =
+        checked(r, text, ig_arena_string(r->arena, (const char *)text.at, ig_wire_size(text)));
+    return copy ? copy : "";
+}
+
+/* With a NUL inside, two names could be taken for one. */
+static const char *read_name(reader *r, const ig_field *field)
+{
+    const char *name = read_text(r, field);
+    if (strlen(name) != ig_wire_size(field->payload)) ig_wire_reject(field->payload);
+    return name;
+}
+
+static const char *read_domain(reader *r, const ig_field *field)
+{
+    const char *domain = read_name(r, field);
+    return strcmp(domain, "ai.onnx") == 0 ? "" : domain;
+}
+
+static void *read_numbers(reader *r, ig_wire message, uint32_t number, ig_wire_type type,
+                          int *count)
+{
+    size_t size = type == IG_WIRE_FIXED32 ? sizeof(float) : sizeof(int64_t);
+    ig_repeated numbers = ig_repeated_in(message, number, type);
+    char *items = allocate(r, message, ig_repeated_count(numbers), size);
+    for (uint64_t bits; items && ig_repeated_next(&numbers, &bits);)
+        memcpy(items + size * (size_t)(*count)++, &bits, size);
+    return items;
+}
+
+static ig_onnx_entry read_entry(reader *r, ig_wire message)
+{
+    ig_onnx_entry entry = {"", ""};
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        if (field.number == ENTRY_KEY) entry.key = read_text(r, &field);
+        if (field.number == ENTRY_VALUE) entry.value = read_text(r, &field);
+    }
+    return entry;
+}
+
+static ig_onnx_tensor read_tensor(reader *r, ig_wire message)
+{
+    ig_onnx_tensor tensor = {.name = "", .message = message};
+    tensor.dims = read_numbers(r, message, TENSOR_DIMS, IG_WIRE_VARINT, &tensor.rank);
+    tensor.external_data = ROOM_FOR(r, message, TENSOR_EXTERNAL, ig_onnx_entry);
+    for (ig_field field; tensor.external_data && ig_wire_next(&message, &field);) {
+        switch (field.number) {
+        case TENSOR_TYPE: tensor.data_type = ig_field_integer(&field); break;
+        case TENSOR_NAME: tensor.name = read_name(r, &field); break;
+        case TENSOR_LOCATION: tensor.external = ig_field_integer(&field) == 1; break;
+        case TENSOR_EXTERNAL:
+            tensor.external_data[tensor.external_data_count++] =
+                read_entry(r, ig_field_bytes(&field));
+            break;
+        default: break;
+        }
+    }
+    return tensor;
+}
+
+static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
+{
+    ig_onnx_attribute a = {.name = "", .string = ""};
+    a.reals = read_numbers(r, message, ATTR_FLOATS, IG_WIRE_FIXED32, &a.real_count);
+    a.integers = read_numbers(r, message, ATTR_INTS, IG_WIRE_VARINT, &a.integer_count);
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        switch (field.number) {
+        case ATTR_NAME: a.name = read_name(r, &field); break;
+        case ATTR_TYPE: a.type = ig_field_integer(&field); break;
+        case ATTR_F: a.real = ig_field_float(&field); break;
+        case ATTR_I: a.integer = ig_field_integer(&field); break;
+        case ATTR_S: a.string = read_text(r, &field); break;
+        case ATTR_T:
+            a.tensor = allocate(r, message, 1, sizeof *a.tensor);
+            if (a.tensor) *a.tensor = read_tensor(r, ig_field_bytes(&field));
+            break;
+        default: break;
+        }
+    }
+    return a;
+}
+
+static ig_onnx_node read_node(reader *r, ig_wire message)
+{
+    ig_onnx_node node = {.name = "", .op_type = "", .domain = ""};
+    node.inputs = ROOM_FOR(r, message, NODE_INPUT, const char *);
+    node.outputs = ROOM_FOR(r, message, NODE_OUTPUT, const char *);
+    node.attributes = ROOM_FOR(r, message, NODE_ATTRIBUTE, ig_onnx_attribute);
+    if (!node.inputs || !node.outputs || !node.attributes) return node;
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        switch (field.number) {
+        case NODE_INPUT: node.inputs[node.input_count++] = read_name(r, &field); break;
+        case NODE_OUTPUT: node.outputs[node.output_count++] = read_name(r, &field); break;
+        case NODE_NAME: node.name = read_text(r, &field); break;
+        case NODE_OP_TYPE: node.op_type = read_name(r, &field); break;
+        case NODE_DOMAIN: node.domain = read_domain(r, &field); break;
+        case NODE_ATTRIBUTE:
+            node.attributes[node.attribute_count++] = read_attribute(r, ig_field_bytes(&field));
+            break;
+        default: break;
+        }
+    }
+    /* An unnamed node goes by its first output, which a viewer can search for. */
+    for (int i = 0; i < node.output_count && !node.name[0]; i++) node.name = node.outputs[i];
+    return node;
+}
+
+static ig_onnx_dimension read_dimension(reader *r, ig_wire message)
+{
+    ig_onnx_dimension dim = {.name = ""};
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        if (field.number == DIM_SIZE) dim.size = ig_field_integer(&field);
+        if (field.number == DIM_NAME) dim.name = read_name(r, &field);
+    }
+    return dim;
+}
+
+static void read_shape(reader *r, ig_wire message, ig_onnx_port *port)
+{
+    port->has_shape = true;
+    port->rank = 0;
+    port->dims = ROOM_FOR(r, message, SHAPE_DIM, ig_onnx_dimension);
+    for (ig_field field; port->dims && ig_wire_next(&message, &field);)
+        if (field.number == SHAPE_DIM)
+            port->dims[port->rank++] = read_dimension(r, ig_field_bytes(&field));
+}
+
+static void read_type(reader *r, ig_wire message, ig_onnx_port *port)
+{
+    for (ig_field kind; ig_wire_next(&message, &kind);) {
+        if (kind.number == TYPE_DENOTATION) continue;
+        port->is_tensor = kind.number == TYPE_TENSOR;
+        ig_wire type = ig_field_bytes(&kind);
+        for (ig_field field; port->is_tensor && ig_wire_next(&type, &field);) {
+            if (field.number == TENSOR_TYPE_ELEMENT) port->data_type = ig_field_integer(&field);
+            if (field.number == TENSOR_TYPE_SHAPE) read_shape(r, ig_field_bytes(&field), port);
+        }
+    }
+}
+
+static ig_onnx_port read_port(reader *r, ig_wire message)
+{
+    ig_onnx_port port = {.name = "", .is_tensor = true};
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        if (field.number == PORT_NAME) port.name = read_name(r, &field);
+        if (field.number == PORT_TYPE) read_type(r, ig_field_bytes(&field), &port);
+    }
+    return port;
+}
+
+static void read_graph(reader *r, ig_wire message, ig_onnx_model *m)
+{
+    m->nodes = ROOM_FOR(r, message, GRAPH_NODE, ig_onnx_node);
+    m->initializers = ROOM_FOR(r, message, GRAPH_TENSOR, ig_onnx_tensor);
+    m->inputs = ROOM_FOR(r, message, GRAPH_INPUT, ig_onnx_port);
+    m->outputs = ROOM_FOR(r, message, GRAPH_OUTPUT, ig_onnx_port);
+    if (!m->nodes || !m->initializers || !m->inputs || !m->outputs) return;
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        switch (field.number) {
+        case GRAPH_NODE: m->nodes[m->node_count++] = read_node(r, ig_field_bytes(&field)); break;
+        case GRAPH_INPUT: m->inputs[m->input_count++] = read_port(r, ig_field_bytes(&field)); break;
+        case GRAPH_OUTPUT:
+            m->outputs[m->output_count++] = read_port(r, ig_field_bytes(&field));
+            break;
+        case GRAPH_TENSOR:
+            m->initializers[m->initializer_count++] = read_tensor(r, ig_field_bytes(&field));
+            break;
+        case GRAPH_SPARSE: m->has_sparse_initializers = true; break;
+        default: break;
+        }
+    }
+}
+
+static void read_opset(reader *r, ig_wire message, ig_onnx_model *model)
+{
+    const char *domain = "";
+    int64_t version = 0;
+    for (ig_field field; ig_wire_next(&message, &field);) {
+        if (field.number == OPSET_DOMAIN) domain = read_domain(r, &field);
+        if (field.number == OPSET_VERSION) version = ig_field_integer(&field);
+    }
+    if (!domain[0]) model->opset = version;
+}
+
+static void read_model(reader *r, ig_wire message, ig_onnx_model *model)
+{
+    model->metadata = ROOM_FOR(r, message, MODEL_METADATA, ig_onnx_entry);
+    for (ig_field field; model->metadata && ig_wire_next(&message, &field);) {
+        switch (field.number) {
+        case MODEL_GRAPH:
+            if (model->nodes)
+                ig_wire_reject(field.payload); /* a second graph */
+            else
+                read_graph(r, ig_field_bytes(&field), model);
+            break;
+        case MODEL_OPSET: read_opset(r, ig_field_bytes(&field), model); break;
+        case MODEL_METADATA:
+            model->metadata[model->metadata_count++] = read_entry(r, ig_field_bytes(&field));
+            break;
+        default: break;
+        }
+    }
+}
+
+#define FETCH_AGAIN "; download or export it again"
+
+ingot_status ig_onnx_read_model(const uint8_t *bytes, size_t size, ig_arena *arena,
+                                ig_onnx_model *model, ingot_error *error)
+{
+    ig_wire message = ig_wire_over(bytes, size, &model->fault);
+    size_t opset_count = ig_wire_count(message, MODEL_OPSET);
+    if (model->fault.overrun)
+        return IG_FAIL(error, INGOT_INVALID_FILE,
+                       "the ONNX model is truncated: it ends after %zu bytes, in the middle of a "
+                       "field" FETCH_AGAIN,
+                       size);
+    reader r = {.arena = arena};
+    read_model(&r, message, model);
+    if (r.out_of_memory) return IG_NO_MEMORY(error);
+    if (model->fault.at)
+        return IG_FAIL(error, INGOT_INVALID_FILE,
+                       "the ONNX model is damaged near byte %td" FETCH_AGAIN,
+                       model->fault.at - bytes);
+    if (!model->nodes || opset_count == 0)
+        return IG_FAIL(error, INGOT_INVALID_FILE,
+                       "the ONNX model is truncated or damaged: it has no %s" FETCH_AGAIN,
+                       model->nodes ? "opset_import" : "graph");
+    return INGOT_OK;
+}
