@@ -58,7 +58,7 @@ static void print_output(size_t index, const cli_port *output)
         summary found = summarize(tensor);
         if (found.not_finite < tensor->count)
             printf(" min %g  max %g  mean %g", found.min, found.max, found.mean);
-        if (found.not_finite) printf(" (%zu values are NaN or infinite)", found.not_finite);
+        if (found.not_finite) printf(" (%zu NaN or infinite)", found.not_finite);
     }
     putchar('\n');
 }

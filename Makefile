@@ -1,0 +1,73 @@
+# A front for CMake; docs/testing.md describes the targets.
+JOBS ?= $(shell nproc)
+export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+# Python tools go into .venv, unless PYTHON names an interpreter that already has them.
+# Ingot looks for NVRTC in $VIRTUAL_ENV.
+ifeq ($(origin PYTHON),command line)
+  needs =
+  export VIRTUAL_ENV := $(shell $(PYTHON) -c 'import sys; print(sys.prefix)')
+else
+  needs = .venv/$(1).installed
+  PYTHON := $(CURDIR)/.venv/bin/python
+  export VIRTUAL_ENV := $(CURDIR)/.venv
+endif
+TOOLS = PATH="$(VIRTUAL_ENV)/bin:$$PATH"
+PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
+C_FILES = $(shell find include src tests examples -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
+
+# $(call compile,FOLDER,CMAKE OPTIONS)
+compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
+ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure
+
+.PHONY: all setup demo test test-full test-gpu bench lint format clean
+
+all:
+	$(call compile,build)
+
+setup:
+	@scripts/setup.sh
+
+demo: all
+	build/ingot build examples/demo/shapes.onnx -o build/shapes.engine
+	build/examples/demo build/shapes.engine
+
+test: setup $(call needs,test)
+	$(call compile,build-asan,$(CHECKED) -DINGOT_SANITIZE=ON)
+	$(call ctest,build-asan)
+	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow'
+
+test-full: test $(call needs,bench)
+	$(call compile,build,$(CHECKED))
+	$(call ctest,build)
+	INGOT_BUILD_DIR=build $(PYTEST)
+
+test-gpu: $(if $(PREBUILT),,setup) $(call needs,test)
+	$(if $(PREBUILT),,$(call compile,build,$(CHECKED)))
+	scripts/test-gpu.sh build $(PYTHON)
+
+bench: $(if $(PREBUILT),,all) $(call needs,bench)
+	$(PYTHON) bench/compare.py $(ARGS)
+
+lint: setup $(call needs,lint)
+	@echo clang-format; $(TOOLS) clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	cmake -B build-lint $(CHECKED) --log-level=WARNING
+	@echo clang-tidy; ls -S $(filter %.c,$(C_FILES)) | $(TOOLS) xargs -P $(JOBS) -n 4 \
+	  clang-tidy -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
+
+format: $(call needs,lint)
+	@echo clang-format; $(TOOLS) clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff check --fix-only
+	$(PYTHON) -m ruff format
+
+clean:
+	rm -rf build build-asan build-lint
+
+.venv/%.installed: requirements/%.txt requirements/test.txt | setup
+	test -x .venv/bin/pip || python3 -m venv .venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@

@@ -1,0 +1,6 @@
+# These use libingot.so, as a program outside the project would.
+add_executable(run_model run_model.c)
+target_link_libraries(run_model PRIVATE ingot_shared)
+
+add_executable(demo demo/demo.c)
+target_link_libraries(demo PRIVATE ingot_shared m)

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The tests that need a real card, side by side: test-gpu.sh BUILD_DIR PYTHON
+# It needs no CMake and no network, so the binaries may come from another machine.
+set -uo pipefail
+cd "$(dirname "$0")/.."
+build=$(realpath "$1")
+python=$2
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+export INGOT_BUILD_DIR=$build INGOT_TEST_DEVICES=cuda INGOT_CACHE_DIR=${INGOT_CACHE_DIR:-$logs/cache}
+harness=$build/tests/harness/ingot_harness
+
+# Prints the verdict as soon as there is one, with the whole log for a failure.
+check() {
+  local name=$1 started=$SECONDS
+  shift
+  if "$@" >"$logs/$name.log" 2>&1; then
+    echo "passed: $name in $((SECONDS - started)) s: $(tail -n 1 "$logs/$name.log")"
+  else
+    printf '%s\nFAILED: %s\n' "$(cat "$logs/$name.log")" "$name"
+    echo "$name" >>"$logs/failed"
+  fi
+}
+
+check harness "$harness" --device cuda &
+for test in "$build"/tests/{engine,cuda}_*_test; do
+  check "$(basename "$test")" "$test" &
+done
+check pytest "$python" -m pytest -q -n auto --maxprocesses 8 -m "${MARKERS-not slow}" &
+wait
+
+sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
+if [[ $sanitizer ]]; then
+  check compute-sanitizer "$sanitizer" --error-exitcode 1 "$harness" --device cuda --small
+else
+  echo "skipped: compute-sanitizer, which comes with the CUDA toolkit"
+fi
+
+if [[ -e $logs/failed ]]; then
+  echo "failed: $(xargs <"$logs/failed")"
+  exit 1
+fi
