@@ -1,0 +1,146 @@
+/* Convolution as an implicit matrix product of pixels by filters, one for each group.
+ *
+ * Packed weights are a run of zeroes for taps in the padding, then each group's panels. A panel is
+ * its biases, then [tap][channel][filter]. */
+#include "backend/cpu/product.h"
+#include "backend/cpu/taps.h"
+
+enum {
+    TABLE_POINTERS = 16384,
+    /* Taps of few channels are joined, so that the inner loop is long enough. */
+    MOST_JOINED_CHANNELS = 16,
+    MOST_JOINED_FLOATS = 1024
+};
+
+typedef struct {
+    int64_t groups, filters, channels, taps; /* filters and channels of one group */
+    bool may_join;
+    ig_panel panel;
+    int64_t zero_floats, panel_floats, group_floats;
+} conv_layout;
+
+typedef struct {
+    ig_matrix_job matrix;
+    conv_layout layout;
+    ig_geometry geometry;
+    ig_product product;
+    const float *packed;
+} conv_job;
+
+static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
+{
+    const ig_conv *conv = &step->node->conv;
+    const ig_value *weights = step->node->inputs[1];
+    conv_layout layout = {.groups = conv->groups,
+                          .filters = ig_fixed_size(step->graph, weights, 0) / conv->groups,
+                          .channels = ig_fixed_size(step->graph, weights, 1),
+                          .taps = ig_window_taps(&conv->window)};
+    int last = conv->window.rank - 1;
+    layout.may_join = last >= 0 && conv->groups == 1 && conv->window.taps[last] > 1 &&
+                      conv->window.dilation[last] == 1 && layout.channels <= MOST_JOINED_CHANNELS &&
+                      layout.taps * layout.channels <= MOST_JOINED_FLOATS;
+    layout.panel = ig_choose_panel(isa, layout.filters);
+    int64_t run = layout.channels * (layout.may_join ? conv->window.taps[last] : conv->groups);
+    layout.zero_floats = ig_round_up(run, IG_CACHE_LINE / sizeof(float));
+    layout.panel_floats = (1 + layout.taps * layout.channels) * layout.panel.width;
+    layout.group_floats = ig_ceil_div(layout.filters, layout.panel.width) * layout.panel_floats;
+    return layout;
+}
+
+static size_t packed_bytes(const ig_isa *isa, const ig_step *step)
+{
+    conv_layout layout = layout_of(isa, step);
+    return (layout.zero_floats + layout.groups * layout.group_floats) * sizeof(float);
+}
+
+static void pack(const ig_isa *isa, const ig_step *step, float *packed)
+{
+    conv_layout layout = layout_of(isa, step);
+    int64_t width = layout.panel.width, filter_floats = layout.channels * layout.taps;
+    float *panel = packed + layout.zero_floats;
+    for (int64_t group = 0; group < layout.groups; group++) {
+        for (int64_t f = 0; f < layout.filters; f += width, panel += layout.panel_floats) {
+            int64_t first = group * layout.filters + f, count = ig_min(width, layout.filters - f);
+            ig_pack_floats(isa, (ig_tile){panel, 0, 1}, step->node->inputs[2], first,
+                           (ig_tile){NULL, 0, 1}, (ig_extent){1, count});
+            for (int64_t tap = 0; tap < layout.taps; tap++)
+                ig_pack_floats(isa,
+                               (ig_tile){panel + (1 + tap * layout.channels) * width, width, 1},
+                               step->node->inputs[1], first * filter_floats + tap,
+                               (ig_tile){NULL, layout.taps, filter_floats},
+                               (ig_extent){layout.channels, count});
+        }
+    }
+}
+
+static int64_t table_pointers(const conv_layout *layout)
+{
+    return ig_max(TABLE_POINTERS, layout->taps * IG_MAX_TILE_ROWS);
+}
+
+/* An ig_product_scratch, the table of taps, then patches for joined taps. */
+static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    (void)dim_values;
+    conv_layout layout = layout_of(kernel->cpu->isa, &kernel->step);
+    int64_t patches = layout.may_join ? IG_MAX_BLOCK_ROWS * layout.taps * layout.channels : 0;
+    return sizeof(ig_product_scratch) + table_pointers(&layout) * sizeof(float *) +
+           patches * sizeof(float);
+}
+
+static void run(const ig_job *job, int64_t task, const ig_worker *worker)
+{
+    const conv_job *conv = (const conv_job *)job;
+    const conv_layout *layout = &conv->layout;
+    ig_product_scratch *scratch = worker->scratch;
+    const float **table = (const float **)(scratch + 1);
+    float *patches = (float *)(table + table_pointers(layout));
+
+    int64_t group = 0;
+    ig_block block = ig_grid_block(&conv->product.grid, task, &group);
+    ig_factors factors = {.taps = ig_fill_taps(&conv->geometry, block.row, block.size.rows,
+                                               conv->packed, patches, table),
+                          .first = group * layout->channels,
+                          .step = 1,
+                          .packed = conv->packed + layout->zero_floats +
+                                    group * layout->group_floats +
+                                    block.col / layout->panel.width * layout->panel_floats};
+    block.col += group * layout->filters;
+    ig_multiply_block(&conv->product, &factors, block.size,
+                      ig_begin_block(&conv->matrix, block, scratch->block), scratch);
+    ig_end_block(&conv->matrix, block, scratch->block, worker);
+}
+
+static void bind(ig_job *job, const ig_operands *operands)
+{
+    conv_job *conv = (conv_job *)job;
+    const ig_step *step = &job->kernel->step;
+    const conv_layout *layout = &conv->layout;
+    conv->layout = layout_of(job->kernel->cpu->isa, step);
+    conv->packed = operands->packed;
+    conv->geometry = ig_make_geometry(&step->node->conv.window, operands->inputs, &job->output,
+                                      operands->dim_values);
+    const ig_window_axis *last = &conv->geometry.axes[IG_MAX_SPATIAL - 1];
+    conv->geometry.joins_rows = layout->may_join && last->in_stride == layout->channels;
+    ig_bind_sink(&conv->matrix, true);
+
+    int64_t joined = conv->geometry.joins_rows ? last->taps : 1, pixels_read = 1;
+    for (int i = 0; i < IG_MAX_SPATIAL; i++)
+        pixels_read *= ig_min(conv->geometry.axes[i].taps, conv->geometry.axes[i].stride);
+    ig_product_shape shape = {.repeats = layout->groups,
+                              .size = {conv->matrix.matrix.rows, layout->filters},
+                              .taps = layout->taps / joined,
+                              .depth = layout->channels * joined,
+                              .row_floats = layout->channels * pixels_read,
+                              .most_rows = table_pointers(layout) / layout->taps,
+                              .is_packed = true};
+    conv->product = ig_plan_product(job, &shape);
+    job->run = run;
+}
+
+const ig_family ig_conv_family = {.name = "implicit gemm",
+                                  .job_bytes = sizeof(conv_job),
+                                  .packed_bytes = packed_bytes,
+                                  .pack = pack,
+                                  .scratch_bytes = scratch_bytes,
+                                  .bind = bind};

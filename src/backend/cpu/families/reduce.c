@@ -1,0 +1,139 @@
+/* A task folds patches of the prologue into one tile, point by point, and then folds that tile in
+ * halves along whichever of its two axes are reduced. So it is vectorised along the axis that is
+ * adjacent in memory, reduced or not. A cascade of tiles keeps long sums accurate. */
+#include "backend/cpu/kernel.h"
+
+#include <math.h>
+
+enum { LEVELS = 4, FOLDS_A_LEVEL = 64 };
+
+typedef struct {
+    ig_job job;
+    ig_operation combine;
+    ig_binding identity;
+    size_t element_bytes;
+    int64_t visits; /* patches for each task */
+} reduce_job;
+
+/* The largest integer of the type, or the smallest. */
+static ig_scalar extreme(ingot_dtype type, bool largest)
+{
+    if (type == INGOT_BOOL) return (ig_scalar){.integer = largest};
+    ig_scalar infinity = {.real = largest ? INFINITY : -INFINITY};
+    return ig_scalar_apply(IG_CAST, type, INGOT_FLOAT64, &infinity);
+}
+
+static ig_scalar identity_of(ig_reduce_kind kind, ingot_dtype type)
+{
+    if (kind == IG_REDUCE_MAX || kind == IG_REDUCE_MIN) return extreme(type, kind == IG_REDUCE_MIN);
+    ig_scalar value = {.integer = kind == IG_REDUCE_PRODUCT};
+    return ig_scalar_apply(IG_CAST, type, INGOT_INT64, &value);
+}
+
+static void reset(const reduce_job *reduce, ig_tile total, ig_extent size)
+{
+    ig_tile identity = {(void *)&reduce->identity, 0, 0};
+    ig_move(ig_copier(reduce->element_bytes), total, identity, size);
+}
+
+static void fold(const reduce_job *reduce, ig_tile total, ig_tile more, ig_extent size)
+{
+    ig_apply(&reduce->combine, total, (ig_tile[]){total, more}, size);
+}
+
+static ig_tile level_tile(const ig_worker *worker, int level, ig_extent size)
+{
+    return (ig_tile){(char *)worker->scratch + level * IG_REGISTER_BYTES, size.cols, 1};
+}
+
+/* Leaves the whole of the reduction in the first level's tile. */
+static void fold_patches(const reduce_job *reduce, ig_patch *patch, ig_extent size,
+                         const ig_worker *worker)
+{
+    int levels = 1;
+    for (int64_t n = reduce->visits; n > FOLDS_A_LEVEL && levels < LEVELS; n /= FOLDS_A_LEVEL)
+        levels++;
+    for (int level = 0; level < levels; level++)
+        reset(reduce, level_tile(worker, level, size), size);
+    ig_tile first = level_tile(worker, 0, size);
+    for (int64_t visit = 0; visit < reduce->visits; visit++) {
+        ig_locate_patch(&reduce->job.space, true, visit, patch);
+        fold(reduce, first, ig_interpret(reduce->job.prologue, patch, worker->registers),
+             patch->size);
+        int64_t done = visit + 1;
+        for (int level = 1; level < levels && done % FOLDS_A_LEVEL == 0; level++) {
+            ig_tile full = level_tile(worker, level - 1, size);
+            fold(reduce, level_tile(worker, level, size), full, size);
+            reset(reduce, full, size);
+            done /= FOLDS_A_LEVEL;
+        }
+    }
+    for (int level = 1; level < levels; level++)
+        fold(reduce, first, level_tile(worker, level, size), size);
+}
+
+static void run(const ig_job *job, int64_t task, const ig_worker *worker)
+{
+    const reduce_job *reduce = (const reduce_job *)job;
+    const ig_space_axis *rows = &job->space.axes[job->space.rows];
+    const ig_space_axis *cols = &job->space.axes[job->space.cols];
+    ig_patch patch = {.size = {rows->step, cols->step}};
+    ig_locate_patch(&job->space, false, task, &patch);
+    ig_extent size = patch.size;
+    fold_patches(reduce, &patch, size, worker);
+
+    ig_tile total = level_tile(worker, 0, size);
+    while (rows->reduced && size.rows > 1) {
+        int64_t half = size.rows / 2;
+        size.rows -= half;
+        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, size.rows, 0),
+             (ig_extent){half, size.cols});
+    }
+    while (cols->reduced && size.cols > 1) {
+        int64_t half = size.cols / 2;
+        size.cols -= half;
+        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, 0, size.cols),
+             (ig_extent){size.rows, half});
+    }
+    patch.size = size;
+    patch.acc = total;
+    ig_interpret_into(job->epilogue, &patch, &job->output, worker->registers);
+}
+
+static void bind(ig_job *job, const ig_operands *operands)
+{
+    static const ig_scalar_op combiners[] = {[IG_REDUCE_SUM] = IG_ADD,
+                                             [IG_REDUCE_PRODUCT] = IG_MUL,
+                                             [IG_REDUCE_MAX] = IG_MAX,
+                                             [IG_REDUCE_MIN] = IG_MIN};
+    reduce_job *reduce = (reduce_job *)job;
+    const ig_reduce *attributes = &job->kernel->step.node->reduce;
+    const ig_cpu_program *prologue = job->prologue.program;
+    ingot_dtype type = prologue->instrs[prologue->count - 1].instr.type;
+    reduce->combine = ig_make_operation(prologue->isa, combiners[attributes->kind], type, type, 2);
+    reduce->element_bytes = ingot_dtype_size(ig_held_type(type));
+    ig_write_held(&reduce->identity, type, identity_of(attributes->kind, type));
+
+    int64_t extents[INGOT_MAX_RANK];
+    job->cycles = (double)ig_tensor_count(&job->output) * (prologue->count + 2) / 4;
+    for (int i = 0; i < attributes->rank; i++) {
+        extents[i] = operands->dim_values[attributes->extents[i]];
+        job->cycles *= (double)extents[i];
+    }
+    ig_space_users users = ig_users_of(job);
+    job->space = ig_space_for(&users, extents, attributes->rank);
+    reduce->visits = ig_patch_count(&job->space, true);
+    job->run = run;
+    job->task_count = ig_patch_count(&job->space, false);
+}
+
+static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    (void)kernel, (void)dim_values;
+    return LEVELS * IG_REGISTER_BYTES;
+}
+
+const ig_family ig_reduce_family = {.name = "reduce",
+                                    .job_bytes = sizeof(reduce_job),
+                                    .scratch_bytes = scratch_bytes,
+                                    .bind = bind};

@@ -1,0 +1,56 @@
+/* Softmax and norm over the last axis. */
+#include "backend/cpu/sink.h"
+
+enum { FLOATS_A_TASK = 4096, MOST_ROWS_A_TASK = 128 };
+
+typedef struct {
+    ig_matrix_job matrix;
+    ig_tensor x;
+    ig_grid grid;
+} rows_job;
+
+static const float *row_of(const ig_tensor *x, int64_t row)
+{
+    const float *data = x->data;
+    for (int axis = x->rank - 2; axis >= 0; axis--) {
+        data += row % x->dims[axis] * x->strides[axis];
+        row /= x->dims[axis];
+    }
+    return data;
+}
+
+static void run(const ig_job *job, int64_t task, const ig_worker *worker)
+{
+    const rows_job *rows = (const rows_job *)job;
+    const ig_node *node = job->kernel->step.node;
+    const ig_isa *isa = job->kernel->cpu->isa;
+    ig_row_fn routine = node->op == IG_OP_SOFTMAX ? isa->softmax : isa->norm;
+    ig_block block = ig_grid_block(&rows->grid, task, NULL);
+    ig_destination to = ig_begin_block(&rows->matrix, block, worker->scratch);
+    for (int64_t r = 0; r < block.size.rows; r++)
+        routine(to.data + r * to.stride, row_of(&rows->x, block.row + r), block.size.cols,
+                node->normalize.epsilon);
+    ig_end_block(&rows->matrix, block, worker->scratch, worker);
+}
+
+static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    const ig_type *type = &kernel->step.node->outputs[0]->type;
+    return ig_max(FLOATS_A_TASK, dim_values[type->dims[type->rank - 1]]) * sizeof(float);
+}
+
+static void bind(ig_job *job, const ig_operands *operands)
+{
+    rows_job *rows = (rows_job *)job;
+    rows->x = operands->inputs[0];
+    ig_bind_sink(&rows->matrix, false);
+    ig_extent matrix = rows->matrix.matrix;
+    int64_t block_rows = ig_max(1, ig_min(MOST_ROWS_A_TASK, FLOATS_A_TASK / matrix.cols));
+    rows->grid = (ig_grid){.matrix = matrix, .block = {block_rows, matrix.cols}};
+    job->run = run;
+    job->task_count = ig_grid_count(&rows->grid);
+    job->cycles = (double)matrix.rows * (double)(matrix.cols + 64) * 2;
+}
+
+const ig_family ig_rows_family = {
+    .name = "rows", .job_bytes = sizeof(rows_job), .scratch_bytes = scratch_bytes, .bind = bind};

@@ -1,0 +1,135 @@
+/* Instructions without vector code. The common ones have loops of their own, and all others go
+ * through their reference meaning. */
+#include "backend/cpu/interpreter/program.h"
+
+#include <math.h>
+
+ig_scalar ig_read_held(const void *element, ingot_dtype type)
+{
+    switch (ig_held_type(type)) {
+    case INGOT_FLOAT32: return (ig_scalar){.real = *(const float *)element};
+    case INGOT_FLOAT64: return (ig_scalar){.real = *(const double *)element};
+    case INGOT_INT32: return (ig_scalar){.integer = *(const int32_t *)element};
+    default: return (ig_scalar){.integer = *(const int64_t *)element};
+    }
+}
+
+void ig_write_held(void *element, ingot_dtype type, ig_scalar value)
+{
+    switch (ig_held_type(type)) {
+    case INGOT_FLOAT32: *(float *)element = (float)value.real; break;
+    case INGOT_FLOAT64: *(double *)element = value.real; break;
+    case INGOT_INT32: *(int32_t *)element = (int32_t)value.integer; break;
+    default: *(int64_t *)element = value.integer;
+    }
+}
+
+static void by_reference(const ig_operation *operation, ig_tile out, const ig_tile *args,
+                         ig_extent size)
+{
+    size_t out_bytes = ingot_dtype_size(ig_held_type(operation->type));
+    size_t arg_bytes = ingot_dtype_size(ig_held_type(operation->arg_type));
+    for (int64_t r = 0; r < size.rows; r++) {
+        for (int64_t c = 0; c < size.cols; c++) {
+            ig_scalar values[2] = {0};
+            for (int a = 0; a < operation->arg_count; a++)
+                values[a] =
+                    ig_read_held(ig_tile_at(args[a], arg_bytes, r, c).data, operation->arg_type);
+            ig_write_held(
+                ig_tile_at(out, out_bytes, r, c).data, operation->type,
+                ig_scalar_apply(operation->op, operation->type, operation->arg_type, values));
+        }
+    }
+}
+
+static void select_64(const ig_operation *operation, ig_tile out, const ig_tile *args,
+                      ig_extent size)
+{
+    (void)operation;
+    for (int64_t r = 0; r < size.rows; r++) {
+        for (int64_t c = 0; c < size.cols; c++) {
+            int32_t condition = *(const int32_t *)ig_tile_at(args[0], 4, r, c).data;
+            __builtin_memcpy(ig_tile_at(out, 8, r, c).data,
+                             ig_tile_at(args[condition ? 1 : 2], 8, r, c).data, 8);
+        }
+    }
+}
+
+static int64_t saturated(float x, int64_t low, int64_t high)
+{
+    return x >= (float)high ? high : x <= (float)low ? low : isnan(x) ? 0 : (int64_t)x;
+}
+
+/* X(name, op, the arguments' held type, the result's own type, their C types, the value of a, b) */
+#define INTEGER_LOOPS(X, bits)                                                                     \
+    X(add_##bits, ADD, INT##bits, INT##bits, uint##bits##_t, uint##bits##_t, a + b)                \
+    X(sub_##bits, SUB, INT##bits, INT##bits, uint##bits##_t, uint##bits##_t, a - b)                \
+    X(mul_##bits, MUL, INT##bits, INT##bits, uint##bits##_t, uint##bits##_t, (a) * (b))            \
+    X(div_##bits, DIV, INT##bits, INT##bits, int##bits##_t, uint##bits##_t,                        \
+      b == -1 ? 0 - (uint64_t)a : (uint64_t)(b ? a / b : 0))                                       \
+    X(rem_##bits, REM, INT##bits, INT##bits, int##bits##_t, int##bits##_t,                         \
+      b == 0 || b == -1 ? 0 : a % b)                                                               \
+    X(min_##bits, MIN, INT##bits, INT##bits, int##bits##_t, int##bits##_t, a < b ? a : b)          \
+    X(max_##bits, MAX, INT##bits, INT##bits, int##bits##_t, int##bits##_t, a > b ? a : b)          \
+    X(equal_##bits, EQUAL, INT##bits, BOOL, int##bits##_t, int32_t, a == b)                        \
+    X(less_##bits, LESS, INT##bits, BOOL, int##bits##_t, int32_t, a < b)                           \
+    X(less_equal_##bits, LESS_EQUAL, INT##bits, BOOL, int##bits##_t, int32_t, a <= b)              \
+    X(int##bits##_to_float, CAST, INT##bits, FLOAT32, int##bits##_t, float, (double)a)             \
+    X(float_to_int##bits, CAST, FLOAT32, INT##bits, float, int##bits##_t,                          \
+      saturated(a, INT##bits##_MIN, INT##bits##_MAX))
+
+#define LOOPS(X)                                                                                   \
+    INTEGER_LOOPS(X, 32)                                                                           \
+    INTEGER_LOOPS(X, 64)                                                                           \
+    X(not_bool, NOT, INT32, BOOL, int32_t, int32_t, a ^ 1)                                         \
+    X(and_bool, AND, INT32, BOOL, int32_t, int32_t, (a) & (b))                                     \
+    X(or_bool, OR, INT32, BOOL, int32_t, int32_t, a | b)                                           \
+    X(widen_integer, CAST, INT32, INT64, int32_t, int64_t, a)                                      \
+    X(narrow_integer, CAST, INT64, INT32, uint64_t, uint32_t, a)                                   \
+    X(float_to_uint8, CAST, FLOAT32, UINT8, float, int32_t, saturated(a, 0, UINT8_MAX))            \
+    X(widen_float, CAST, FLOAT32, FLOAT64, float, double, a)                                       \
+    X(narrow_double, CAST, FLOAT64, FLOAT32, double, float, a)                                     \
+    X(log_float, LOG, FLOAT32, FLOAT32, float, float, logf(a))                                     \
+    X(pow_float, POW, FLOAT32, FLOAT32, float, float, powf(a, b))                                  \
+    X(add_double, ADD, FLOAT64, FLOAT64, double, double, a + b)                                    \
+    X(sub_double, SUB, FLOAT64, FLOAT64, double, double, a - b)                                    \
+    X(mul_double, MUL, FLOAT64, FLOAT64, double, double, (a) * (b))                                \
+    X(div_double, DIV, FLOAT64, FLOAT64, double, double, a / b)
+
+#define X(name, op, from, to, From, To, value)                                                     \
+    static void name(const ig_operation *operation, ig_tile out, const ig_tile *args,              \
+                     ig_extent size)                                                               \
+    {                                                                                              \
+        const ig_tile first = args[0], last = args[operation->arg_count - 1];                      \
+        for (int64_t r = 0; r < size.rows; r++) {                                                  \
+            for (int64_t c = 0; c < size.cols; c++) {                                              \
+                From a = ((const From *)first.data)[r * first.row + c * first.col];                \
+                From b = ((const From *)last.data)[r * last.row + c * last.col];                   \
+                (void)b;                                                                           \
+                ((To *)out.data)[r * out.row + c] = (To)(value);                                   \
+            }                                                                                      \
+        }                                                                                          \
+    }
+LOOPS(X)
+#undef X
+
+ig_operation_fn ig_plain_operation(const ig_operation *operation)
+{
+    static const struct {
+        ig_operation_fn run;
+        ig_scalar_op op;
+        ingot_dtype held_arg_type, type;
+    } loops[] = {
+#define X(name, op, from, to, From, To, value) {name, IG_##op, INGOT_##from, INGOT_##to},
+        LOOPS(X)
+#undef X
+    };
+    if (operation->op == IG_SELECT) return select_64;
+    /* The only type whose order is not that of its held type. */
+    if (operation->arg_type == INGOT_UINT64) return by_reference;
+    for (size_t i = 0; i < IG_COUNT(loops); i++)
+        if (loops[i].op == operation->op && loops[i].type == operation->type &&
+            loops[i].held_arg_type == ig_held_type(operation->arg_type))
+            return loops[i].run;
+    return by_reference;
+}

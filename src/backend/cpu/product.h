@@ -1,0 +1,57 @@
+/* The blocked matrix product under conv and matmul.
+ *
+ * The left operand is read where it lies, through a table of taps. The right one is cut into panels
+ * a few vectors wide, and those into chunks that stay in the cache while rows pass over them. */
+#ifndef IG_BACKEND_CPU_PRODUCT_H
+#define IG_BACKEND_CPU_PRODUCT_H
+
+#include "backend/cpu/sink.h"
+
+#define IG_MAX_BLOCK_ROWS 256
+#define IG_MAX_PANEL_WIDTH 64
+#define IG_MAX_CHUNK_DEPTH 384
+
+typedef struct {
+    const ig_panel_kernels *kernels;
+    int64_t width;
+} ig_panel;
+
+/* `repeats` products of [rows, taps * depth] by [taps * depth, cols]. */
+typedef struct {
+    int64_t repeats;
+    ig_extent size;
+    int64_t taps, depth;
+    int64_t row_floats; /* of the left operand, that a further row brings into the cache */
+    int64_t most_rows;  /* in a block */
+    bool is_packed;
+} ig_product_shape;
+
+typedef struct {
+    ig_panel panel;
+    ig_grid grid;
+    bool rows_outermost; /* all of the weights stay in the cache, so each row is met only once */
+    int64_t depth, chunk_taps, chunk_depth;
+} ig_product;
+
+typedef struct {
+    float block[IG_BLOCK_FLOATS];
+    float sums[IG_MAX_BLOCK_ROWS * IG_MAX_PANEL_WIDTH];
+    float chunk[IG_MAX_CHUNK_DEPTH * IG_MAX_PANEL_WIDTH];
+} ig_product_scratch;
+
+typedef struct {
+    ig_taps taps;
+    int64_t first, step; /* as in ig_product_tile */
+    /* From the block's first column on: either panels, each its biases and then its weights, */
+    const float *packed;
+    ig_tile right; /* or a matrix to pack on the way, for a single tap. */
+} ig_factors;
+
+/* The one that wastes least on this many columns. */
+ig_panel ig_choose_panel(const ig_isa *isa, int64_t cols);
+/* Also sets the job's task count, which is the grid's for each repeat, and its cycles. */
+ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape);
+void ig_multiply_block(const ig_product *product, const ig_factors *factors, ig_extent size,
+                       ig_destination to, ig_product_scratch *scratch);
+
+#endif

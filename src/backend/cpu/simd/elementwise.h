@@ -1,0 +1,144 @@
+/* The interpreter's instructions on FP32. */
+#ifndef IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
+#define IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
+
+#include "backend/cpu/simd/maths.h"
+
+#include <string.h>
+
+/* Walks one row of an argument. One that does not vary along it is read from `repeated`. */
+typedef struct {
+    const float *at;
+    int64_t step;
+} cursor;
+
+INLINE cursor start_row(const ig_tile *tile, int64_t row, vec *repeated)
+{
+    const float *at = (const float *)tile->data + row * tile->row;
+    if (tile->col) return (cursor){at, LANES};
+    float value;
+    memcpy(&value, at, sizeof value); /* it may be an integer's bits */
+    *repeated = splat(value);
+    return (cursor){(const float *)repeated, 0};
+}
+
+INLINE vec gate_input(vec x, const ig_activation *f)
+{
+    return multiply_add(x, splat(f->slope), splat(f->shift));
+}
+
+INLINE vec gated(vec x, vec gate, const ig_activation *f)
+{
+    return x * multiply_add(gate, splat(f->gain), splat(f->lift));
+}
+
+INLINE vec as_bool(ivec mask)
+{
+    return (vec)(mask & 1);
+}
+
+/* X(NAME, arguments, value): the value is of a, b and c, and of the activation f. */
+#define FLOAT_OPS(X)                                                                               \
+    X(ROUND_F16, 1, from_f16(to_f16(a)))                                                           \
+    X(ROUND_BF16, 1, round_to_bf16(a))                                                             \
+    X(NEG, 1, -a)                                                                                  \
+    X(ABS, 1, magnitude(a))                                                                        \
+    X(FLOOR, 1, round_down(a))                                                                     \
+    X(CEIL, 1, round_up(a))                                                                        \
+    X(ROUND, 1, round_even(a))                                                                     \
+    X(SQRT, 1, square_root(a))                                                                     \
+    X(EXP, 1, exponential(a))                                                                      \
+    X(TANH, 1, hyperbolic_tangent(a))                                                              \
+    X(ERF, 1, error_function(a))                                                                   \
+    X(SIGMOID, 1, sigmoid(a))                                                                      \
+    X(ADD, 2, a + b)                                                                               \
+    X(SUB, 2, a - b)                                                                               \
+    X(MUL, 2, (a) * (b))                                                                           \
+    X(DIV, 2, a / b)                                                                               \
+    X(MIN, 2, minimum(a, b))                                                                       \
+    X(MAX, 2, maximum(a, b))                                                                       \
+    X(EQUAL, 2, as_bool(a == b))                                                                   \
+    X(LESS, 2, as_bool(a < b))                                                                     \
+    X(LESS_EQUAL, 2, as_bool(a <= b))                                                              \
+    X(SELECT, 3, choose((ivec)a != 0, b, c))
+
+#define FUSED_OPS(X)                                                                               \
+    X(FUSED_CLAMP, 1, clamp(a, splat(f.low), splat(f.high)))                                       \
+    X(FUSED_LEAKY, 1, choose(a < 0.0f, (a) * (f.slope), a))                                        \
+    X(FUSED_SIGMOID_GATE, 1, gated(a, sigmoid(gate_input(a, &f)), &f))                             \
+    X(FUSED_ERF_GATE, 1, gated(a, error_function(gate_input(a, &f)), &f))                          \
+    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f))
+
+#define X(NAME, arguments, value)                                                                  \
+    INLINE vec value_of_##NAME(vec a, vec b, vec c, ig_activation f)                               \
+    {                                                                                              \
+        (void)b, (void)c, (void)f;                                                                 \
+        return value;                                                                              \
+    }                                                                                              \
+                                                                                                   \
+    static void run_##NAME(const ig_operation *operation, ig_tile out, const ig_tile *args,        \
+                           ig_extent size)                                                         \
+    {                                                                                              \
+        const ig_activation f = operation->activation;                                             \
+        vec repeated[3];                                                                           \
+        for (int64_t row = 0; row < size.rows; row++) {                                            \
+            cursor a = start_row(&args[0], row, &repeated[0]);                                     \
+            cursor b = (arguments) > 1 ? start_row(&args[1], row, &repeated[1]) : a;               \
+            cursor c = (arguments) > 2 ? start_row(&args[2], row, &repeated[2]) : a;               \
+            float *to = (float *)out.data + row * out.row;                                         \
+            int64_t left = size.cols;                                                              \
+            for (; left >= LANES; left -= LANES, to += LANES) {                                    \
+                store(to, value_of_##NAME(load(a.at), load(b.at), load(c.at), f));                 \
+                a.at += a.step, b.at += b.step, c.at += c.step;                                    \
+            }                                                                                      \
+            if (!left) continue;                                                                   \
+            vec last = value_of_##NAME(load_part(a.at, left), load_part(b.at, left),               \
+                                       load_part(c.at, left), f);                                  \
+            store_part(to, last, left);                                                            \
+        }                                                                                          \
+    }
+FLOAT_OPS(X)
+FUSED_OPS(X)
+#undef X
+
+/* Copies up to a vector of elements, as one piece where they are adjacent. */
+INLINE void copy_lanes(char *to, int64_t to_step, const char *from, int64_t from_step,
+                       int64_t count, int64_t bytes)
+{
+    if (count >= LANES && to_step == 1 && from_step == 1) {
+        memcpy(to, from, LANES * bytes);
+        return;
+    }
+    for (int64_t i = 0; i < ig_min(count, LANES); i++)
+        memcpy(to + i * to_step * bytes, from + i * from_step * bytes, bytes);
+}
+
+INLINE void move_f16(ig_tile to, ig_tile from, ig_extent size, bool widens)
+{
+    const int to_bytes = widens ? 4 : 2, from_bytes = widens ? 2 : 4;
+    for (int64_t r = 0; r < size.rows; r++) {
+        for (int64_t c = 0; c < size.cols; c += LANES) {
+            vec wide = {0};
+            hvec narrow = {0};
+            copy_lanes(widens ? (char *)&narrow : (char *)&wide, 1,
+                       ig_tile_at(from, from_bytes, r, c).data, from.col, size.cols - c,
+                       from_bytes);
+            if (widens) wide = from_f16(narrow);
+            if (!widens) narrow = to_f16(wide);
+            copy_lanes(ig_tile_at(to, to_bytes, r, c).data, to.col,
+                       widens ? (char *)&wide : (char *)&narrow, 1, size.cols - c, to_bytes);
+        }
+    }
+}
+
+static void load_f16(ig_tile to, ig_tile from, ig_extent size)
+{
+    move_f16(to, from, size, true);
+}
+
+static void store_f16(ig_tile to, ig_tile from, ig_extent size)
+{
+    move_f16(to, from, size, false);
+}
+
+#endif

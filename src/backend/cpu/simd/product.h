@@ -1,0 +1,80 @@
+/* The register tile of convolutions and matrix products. */
+#ifndef IG_BACKEND_CPU_SIMD_PRODUCT_H
+#define IG_BACKEND_CPU_SIMD_PRODUCT_H
+
+#include "backend/cpu/simd/vector.h"
+
+#define EACH_SUM(r, v)                                                                             \
+    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++)
+
+/* For a last panel that is not full. */
+static void finish_ragged(const ig_product_tile *tile, const vec *sums, int rows, int vectors)
+{
+    const ig_destination to = tile->to;
+    for (int64_t c = 0; c < tile->cols; c += LANES) {
+        int64_t left = tile->cols - c;
+        for (int r = 0; r < rows; r++) {
+            vec x = sums[r * vectors + c / LANES];
+            if (to.residual) x += load_up_to(to.residual + r * to.residual_stride + c, left);
+            if (to.clamps) x = clamp(x, splat(to.low), splat(to.high));
+            store_up_to(to.data + r * to.stride + c, x, left);
+        }
+    }
+}
+
+/* `rows` and `vectors` are constants, so that the sums stay in registers. */
+INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int vectors)
+{
+    vec sums[IG_MAX_TILE_ROWS][IG_MAX_PANEL_VECTORS];
+    EACH_SUM(r, v) sums[r][v] = load(tile->start + r * tile->start_stride + v * LANES);
+    for (int64_t i = 0; i < tile->ahead_lines; i++) __builtin_prefetch(tile->ahead + i * 64, 0, 2);
+
+    const float *weights = tile->weights;
+    const int64_t step = tile->step;
+    for (int64_t tap = 0; tap < tile->taps.count; tap++) {
+        const float *x[IG_MAX_TILE_ROWS];
+        UNROLLED for (int r = 0; r < rows; r++)
+        {
+            x[r] = tile->taps.sources[tap * tile->taps.stride + r];
+        }
+        const float *end = weights + tile->depth * vectors * LANES;
+        for (int64_t k = tile->first; weights != end; k += step, weights += vectors * LANES) {
+            vec w[IG_MAX_PANEL_VECTORS];
+            UNROLLED for (int v = 0; v < vectors; v++) w[v] = load(weights + v * LANES);
+            EACH_SUM(r, v) sums[r][v] = multiply_add(splat(x[r][k]), w[v], sums[r][v]);
+        }
+    }
+
+    if (tile->cols < vectors * LANES) {
+        vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];
+        EACH_SUM(r, v) spilled[r * vectors + v] = sums[r][v];
+        finish_ragged(tile, spilled, rows, vectors);
+        return;
+    }
+    const ig_destination to = tile->to;
+    if (to.residual) {
+        EACH_SUM(r, v) sums[r][v] += load(to.residual + r * to.residual_stride + v * LANES);
+    }
+    if (to.clamps) {
+        EACH_SUM(r, v) sums[r][v] = clamp(sums[r][v], splat(to.low), splat(to.high));
+    }
+    EACH_SUM(r, v) store(to.data + r * to.stride + v * LANES, sums[r][v]);
+}
+
+#define ROWS_TO_4(X, vectors) X(vectors, 1) X(vectors, 2) X(vectors, 3) X(vectors, 4)
+#define ROWS_TO_6(X, vectors) ROWS_TO_4(X, vectors) X(vectors, 5) X(vectors, 6)
+#define ROWS_TO_8(X, vectors) ROWS_TO_6(X, vectors) X(vectors, 7) X(vectors, 8)
+
+#define DEFINE_TILE(vectors, rows)                                                                 \
+    static void multiply_##rows##x##vectors(const ig_product_tile *tile)                           \
+    {                                                                                              \
+        multiply_tile(tile, rows, vectors);                                                        \
+    }
+#define DEFINE_PANEL(vectors, rows, efficiency) ROWS_TO_##rows(DEFINE_TILE, vectors)
+PANELS(DEFINE_PANEL)
+
+#define TILE_ENTRY(vectors, rows) multiply_##rows##x##vectors,
+#define PANEL_ENTRY(vectors, rows, efficiency)                                                     \
+    [(vectors)-1] = {rows, efficiency, {ROWS_TO_##rows(TILE_ENTRY, vectors)}},
+
+#endif

@@ -1,0 +1,19 @@
+/* Every routine of an ig_isa, for a file that has defined the functions of vector.h, and
+ * PANELS(X) as X(vectors, rows, efficiency) for each register tile that it has room for. */
+#ifndef IG_BACKEND_CPU_SIMD_ROUTINES_H
+#define IG_BACKEND_CPU_SIMD_ROUTINES_H
+
+#include "backend/cpu/simd/elementwise.h"
+#include "backend/cpu/simd/product.h"
+#include "backend/cpu/simd/rows.h"
+#include "backend/cpu/simd/window.h"
+
+#define OP_ENTRY(NAME, arguments, value) [IG_##NAME] = run_##NAME,
+
+#define ROUTINES                                                                                   \
+    .lanes = LANES, .floats = {FLOAT_OPS(OP_ENTRY)}, .fused = {FUSED_OPS(OP_ENTRY)},               \
+    .load_f16 = load_f16, .store_f16 = store_f16, .panels = {PANELS(PANEL_ENTRY)},                 \
+    .windows = {window_depthwise, window_blend, window_max}, .softmax = softmax_row,               \
+    .norm = norm_row
+
+#endif

@@ -1,0 +1,100 @@
+/* What every instruction set shares, over the compiler's own vectors. Define LANES first.
+ *
+ * The including file then defines the functions that are only declared here. */
+#ifndef IG_BACKEND_CPU_SIMD_VECTOR_H
+#define IG_BACKEND_CPU_SIMD_VECTOR_H
+
+#include "backend/cpu/isa.h"
+#include "base/sizes.h"
+
+#include <math.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+typedef float vec __attribute__((vector_size(LANES * 4)));
+typedef int32_t ivec __attribute__((vector_size(LANES * 4)));
+typedef uint32_t uvec __attribute__((vector_size(LANES * 4)));
+typedef uint16_t hvec __attribute__((vector_size(LANES * 2)));
+typedef float loose_vec __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
+
+INLINE vec splat(float x);
+INLINE vec multiply_add(vec a, vec b, vec c);
+/* Both give `b` if either is NaN. */
+INLINE vec lesser(vec a, vec b);
+INLINE vec greater(vec a, vec b);
+/* `mask` is from a comparison. */
+INLINE vec choose(ivec mask, vec yes, vec no);
+/* For a count under LANES. They touch no memory past it; the other lanes load as 0. */
+INLINE vec load_part(const float *from, int64_t count);
+INLINE void store_part(float *to, vec x, int64_t count);
+INLINE vec round_down(vec x);
+INLINE vec round_up(vec x);
+INLINE vec round_even(vec x);
+INLINE vec square_root(vec x);
+INLINE vec from_f16(hvec x);
+INLINE hvec to_f16(vec x);
+
+INLINE vec load(const float *from)
+{
+    return *(const loose_vec *)from;
+}
+
+INLINE void store(float *to, vec x)
+{
+    *(loose_vec *)to = x;
+}
+
+INLINE vec load_up_to(const float *from, int64_t count)
+{
+    return count >= LANES ? load(from) : load_part(from, count);
+}
+
+INLINE void store_up_to(float *to, vec x, int64_t count)
+{
+    if (count >= LANES) {
+        store(to, x);
+    } else {
+        store_part(to, x, count);
+    }
+}
+
+INLINE ivec first_lanes(int64_t count)
+{
+    static const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load(numbers) < splat((float)count);
+}
+
+INLINE ivec is_nan(vec x)
+{
+    return x != x; /* NOLINT(misc-redundant-expression) */
+}
+
+INLINE vec magnitude(vec x)
+{
+    return (vec)((uvec)x & 0x7FFFFFFFu);
+}
+
+/* For a `size` without a sign. */
+INLINE vec with_sign_of(vec size, vec x)
+{
+    return (vec)((uvec)size | ((uvec)x & 0x80000000u));
+}
+
+/* In these three NaN wins, though not in a bound. */
+INLINE vec minimum(vec a, vec b)
+{
+    return choose(is_nan(a), a, lesser(a, b));
+}
+
+INLINE vec maximum(vec a, vec b)
+{
+    return choose(is_nan(a), a, greater(a, b));
+}
+
+INLINE vec clamp(vec x, vec low, vec high)
+{
+    return lesser(high, greater(low, x));
+}
+
+#endif

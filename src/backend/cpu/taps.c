@@ -1,0 +1,128 @@
+#include "backend/cpu/taps.h"
+
+#include "base/sizes.h"
+
+#include <string.h>
+
+enum { LAST = IG_MAX_SPATIAL - 1 };
+
+ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const ig_tensor *result,
+                             const int64_t *dim_values)
+{
+    ig_geometry geometry = {.x = x->data, .batch_stride = x->strides[0], .channels = x->dims[1]};
+    for (int i = 0; i < IG_MAX_SPATIAL; i++) {
+        ig_window_axis *axis = &geometry.axes[i];
+        *axis = (ig_window_axis){.in = 1, .out = 1, .taps = 1, .stride = 1, .dilation = 1};
+        int spatial = i - (IG_MAX_SPATIAL - (x->rank - 2));
+        if (spatial < 0) continue;
+        axis->in = x->dims[2 + spatial];
+        axis->out = result->dims[2 + spatial];
+        axis->in_stride = x->strides[2 + spatial];
+        if (!window) continue;
+        axis->taps = window->taps[spatial];
+        axis->stride = window->stride[spatial];
+        axis->dilation = window->dilation[spatial];
+        axis->before = dim_values[window->before[spatial]];
+        axis->after = dim_values[window->after[spatial]];
+    }
+    return geometry;
+}
+
+int64_t ig_window_taps(const ig_window *window)
+{
+    int64_t taps = 1;
+    for (int i = 0; i < window->rank; i++) taps *= window->taps[i];
+    return taps;
+}
+
+ig_pixel ig_pixel_at(const ig_geometry *geometry, int64_t number)
+{
+    ig_pixel pixel;
+    for (int i = LAST; i >= 0; i--) {
+        pixel.at[i] = number % geometry->axes[i].out;
+        number /= geometry->axes[i].out;
+    }
+    pixel.image = number;
+    return pixel;
+}
+
+void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t count)
+{
+    for (int i = LAST; i >= 0; i--, count = 1) {
+        pixel->at[i] += count;
+        if (pixel->at[i] < geometry->axes[i].out) return;
+        pixel->at[i] = 0;
+    }
+    pixel->image++;
+}
+
+static int64_t source_of(const ig_window_axis *axis, int64_t result, int64_t tap)
+{
+    return result * axis->stride + tap * axis->dilation - axis->before;
+}
+
+typedef struct {
+    const ig_geometry *geometry;
+    const float *padding;
+    float *patches;
+} filler;
+
+/* For a tap that starts at `source` along `row`, and is not wholly inside. */
+static const float *at_edge(filler *f, const float *row, int64_t source)
+{
+    if (!f->geometry->joins_rows) return f->padding;
+    const ig_window_axis *axis = &f->geometry->axes[LAST];
+    int64_t channels = f->geometry->channels;
+    int64_t first = ig_max(source, 0), end = ig_min(source + axis->taps, axis->in);
+    if (first >= end) return f->padding;
+    float *patch = f->patches;
+    f->patches += axis->taps * channels;
+    memset(patch, 0, axis->taps * channels * sizeof(float));
+    memcpy(patch + (first - source) * channels, row + first * channels,
+           (end - first) * channels * sizeof(float));
+    return patch;
+}
+
+/* One tap of `count` results that follow one another along the last axis. */
+static void fill_run(filler *f, const float *row, int64_t source, int64_t count, const float **out)
+{
+    const ig_window_axis *axis = &f->geometry->axes[LAST];
+    const int64_t stride = axis->stride, in_stride = axis->in_stride;
+    int64_t last_inside = axis->in - (f->geometry->joins_rows ? axis->taps : 1), first = 0;
+    for (; first < count && source + first * stride < 0; first++)
+        out[first] = at_edge(f, row, source + first * stride);
+    for (; first < count && source + (count - 1) * stride > last_inside; count--)
+        out[count - 1] = at_edge(f, row, source + (count - 1) * stride);
+    for (int64_t i = first; i < count; i++) out[i] = row + (source + i * stride) * in_stride;
+}
+
+ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,
+                     const float *padding, float *patches, const float **sources)
+{
+    const ig_window_axis *depth = &geometry->axes[0], *height = depth + 1, *width = depth + 2;
+    filler f = {geometry, padding, patches};
+    int64_t row_taps = geometry->joins_rows ? 1 : width->taps;
+    ig_pixel pixel = ig_pixel_at(geometry, first_pixel);
+    for (int64_t done = 0, count = 0; done < pixels; done += count) {
+        count = ig_min(pixels - done, width->out - pixel.at[LAST]);
+        const float **out = sources + done;
+        for (int64_t d = 0; d < depth->taps; d++) {
+            for (int64_t h = 0; h < height->taps; h++) {
+                int64_t z = source_of(depth, pixel.at[0], d), y = source_of(height, pixel.at[1], h);
+                bool inside = z >= 0 && z < depth->in && y >= 0 && y < height->in && width->in;
+                int64_t offset = pixel.image * geometry->batch_stride;
+                if (inside) offset += z * depth->in_stride + y * height->in_stride;
+                for (int64_t w = 0; w < row_taps; w++, out += pixels) {
+                    if (inside) {
+                        fill_run(&f, geometry->x + offset, source_of(width, pixel.at[LAST], w),
+                                 count, out);
+                    } else {
+                        for (int64_t i = 0; i < count; i++) out[i] = padding;
+                    }
+                }
+            }
+        }
+        ig_advance_pixel(geometry, &pixel, count);
+    }
+    return (ig_taps){sources, pixels, depth->taps * height->taps * row_taps};
+}

@@ -1,0 +1,41 @@
+/* Tables of what a block of pixels reads. They stand in for an im2col buffer. */
+#ifndef IG_BACKEND_CPU_TAPS_H
+#define IG_BACKEND_CPU_TAPS_H
+
+#include "backend/cpu/isa.h"
+#include "graph/tensor.h"
+
+typedef struct {
+    int64_t in, out;   /* sizes */
+    int64_t in_stride; /* elements */
+    int64_t taps, stride, dilation, before, after;
+} ig_window_axis;
+
+/* A window over an FP32 tensor with adjacent channels. Missing leading axes have a size of 1. */
+typedef struct {
+    const float *x;
+    int64_t batch_stride, channels;
+    ig_window_axis axes[IG_MAX_SPATIAL];
+    /* The taps along the last axis lie end to end, and count as one. */
+    bool joins_rows;
+} ig_geometry;
+
+typedef struct {
+    int64_t image, at[IG_MAX_SPATIAL];
+} ig_pixel;
+
+/* `window` is NULL for one of a single tap. */
+ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const ig_tensor *result,
+                             const int64_t *dim_values);
+int64_t ig_window_taps(const ig_window *window);
+/* Results are numbered in row-major order. */
+ig_pixel ig_pixel_at(const ig_geometry *geometry, int64_t number);
+/* `count` stays within the pixel's row, or just reaches its end. */
+void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t count);
+
+/* Fills `sources`, a pointer for each tap and pixel. Taps outside the input read `padding`. Joined
+ * taps that are only partly outside are put together in `patches`, which has room for them all. */
+ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,
+                     const float *padding, float *patches, const float **sources);
+
+#endif

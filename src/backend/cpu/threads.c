@@ -1,0 +1,53 @@
+/* Spreads a job's tasks over the pool. Each worker starts on its own stretch of them, so that it
+ * tends to meet the same rows in one layer after another, and then helps with the others'. */
+#include "backend/cpu/kernel.h"
+
+/* Less work than this for each thread does not pay for handing it over. */
+#define CYCLES_FOR_A_THREAD 12000
+
+/* In the first cache line of a worker's memory. */
+typedef struct {
+    _Atomic int64_t next;
+    int64_t end;
+} stretch;
+
+typedef struct {
+    const ig_job *job;
+    int64_t count;
+} crew;
+
+static stretch *stretch_of(const ig_job *job, int64_t worker)
+{
+    return (stretch *)(job->workers + worker * job->worker_bytes);
+}
+
+static void work(void *context, size_t index)
+{
+    const crew *all = context;
+    const ig_job *job = all->job;
+    char *registers = (char *)stretch_of(job, (int64_t)index) + IG_CACHE_LINE;
+    const ig_worker worker = {registers, registers + job->register_bytes};
+    for (int64_t i = 0; i < all->count; i++) {
+        stretch *tasks = stretch_of(job, ((int64_t)index + i) % all->count);
+        while (atomic_load_explicit(&tasks->next, memory_order_relaxed) < tasks->end) {
+            int64_t task = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
+            if (task < tasks->end) job->run(job, task, &worker);
+        }
+    }
+}
+
+void ig_run_job(const ig_job *job)
+{
+    const ig_cpu_device *cpu = job->kernel->cpu;
+    crew all = {job, ig_min(cpu->device.threads, job->task_count)};
+    if (job->cycles < (double)all.count * CYCLES_FOR_A_THREAD)
+        all.count = ig_max(1, (int64_t)(job->cycles / CYCLES_FOR_A_THREAD));
+    for (int64_t i = 0; i < all.count; i++) {
+        atomic_init(&stretch_of(job, i)->next, job->task_count * i / all.count);
+        stretch_of(job, i)->end = job->task_count * (i + 1) / all.count;
+    }
+    /* A range of one runs on the calling thread. Either way the floating-point state is restored,
+     * and callers on other threads take turns at the pool. */
+    pthreadpool_parallelize_1d(cpu->pool, work, &all, (size_t)all.count,
+                               PTHREADPOOL_FLAG_DISABLE_DENORMALS);
+}

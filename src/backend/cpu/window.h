@@ -1,0 +1,35 @@
+/* What depthwise convolution, pooling and resizing share: each channel of a result comes from the
+ * same channel of a few pixels. */
+#ifndef IG_BACKEND_CPU_WINDOW_H
+#define IG_BACKEND_CPU_WINDOW_H
+
+#include "backend/cpu/sink.h"
+#include "backend/cpu/taps.h"
+
+#define IG_MAX_WINDOW_ROWS 256
+#define IG_MAX_WINDOW_COLS 1024
+
+typedef struct {
+    float block[IG_BLOCK_FLOATS];
+    float padding[IG_MAX_WINDOW_COLS];
+    float weights[IG_MAX_WINDOW_ROWS << IG_MAX_SPATIAL];
+    const float *sources[];
+} ig_window_scratch;
+
+typedef struct ig_window_job ig_window_job;
+struct ig_window_job {
+    ig_matrix_job matrix;
+    ig_geometry geometry;
+    ig_grid grid;
+    /* Gives the block its taps and weights. `geometry` starts at the block's first channel. */
+    ig_window_kind (*prepare)(const ig_window_job *job, const ig_geometry *geometry, ig_block block,
+                              ig_window_scratch *scratch, ig_window_block *out);
+    const float *packed;
+};
+
+size_t ig_window_scratch_bytes(int64_t taps);
+/* All but `prepare`. `window` may be NULL. */
+void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps,
+                    const ig_operands *operands);
+
+#endif
