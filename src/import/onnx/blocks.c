@@ -5,7 +5,7 @@
 
 static bool is_lone_constant(const ig_builder *b, const ig_value *x)
 {
-    return ig_made_by(x, IG_OP_CONST) && ig_static_count(b->dims, &x->type) == 1;
+    return ig_made_by(x, IG_OP_CONST) && ig_onnx_count(b->dims, &x->type) == 1;
 }
 
 static ig_reg immediate(ig_expr *e, const ig_value *x)

@@ -15,7 +15,7 @@ typedef struct {
 
 static const ig_number UNKNOWN = {.kind = IG_NUMBER_UNKNOWN};
 
-int64_t ig_static_count(const ig_dims *pool, const ig_type *type)
+int64_t ig_onnx_count(const ig_dims *pool, const ig_type *type)
 {
     ingot_shape shape;
     int64_t count;
@@ -26,7 +26,7 @@ int64_t ig_static_count(const ig_dims *pool, const ig_type *type)
 
 static bool is_small(const ig_contents *c, const ig_type *type)
 {
-    int64_t count = ig_static_count(c->b->dims, type);
+    int64_t count = ig_onnx_count(c->b->dims, type);
     return count >= 0 && count <= MAX_ELEMENTS;
 }
 
@@ -62,7 +62,7 @@ static void set_scalar(void *data, ingot_dtype dtype, int64_t index, ig_scalar v
 
 static ig_number element(const ig_contents *c, const ig_value *x, int64_t index)
 {
-    if (!x->node || index >= ig_static_count(c->b->dims, &x->type)) return UNKNOWN;
+    if (!x->node || index >= ig_onnx_count(c->b->dims, &x->type)) return UNKNOWN;
     if (x->node->op == IG_OP_CONST)
         return ig_number_of_scalar(get_scalar(x->node->constant.data, x->type.dtype, index));
     if (x->node->op == IG_OP_DIMS)
@@ -73,7 +73,7 @@ static ig_number element(const ig_contents *c, const ig_value *x, int64_t index)
 
 static ig_number element_at(const ig_contents *c, const ig_value *x, point p)
 {
-    if (ig_static_count(c->b->dims, &x->type) < 0) return UNKNOWN;
+    if (ig_onnx_count(c->b->dims, &x->type) < 0) return UNKNOWN;
     int64_t index = 0;
     for (int axis = 0; axis < x->type.rank; axis++) {
         int64_t size = size_of(c, &x->type, axis);
@@ -161,7 +161,7 @@ static ig_number reduced(const ig_contents *c, const ig_node *node, int64_t inde
     const ig_type *type = &node->outputs[0]->type;
     ig_type domain = ig_reduce_domain(node);
     if (!is_small(c, &domain)) return UNKNOWN;
-    int64_t terms = ig_static_count(c->b->dims, &domain) / ig_static_count(c->b->dims, type);
+    int64_t terms = ig_onnx_count(c->b->dims, &domain) / ig_onnx_count(c->b->dims, type);
     ingot_dtype dtype = node->prologue.instrs[node->prologue.count - 1].type;
     ig_number pair[2] = {UNKNOWN, UNKNOWN};
     if (terms == 0 && node->reduce.kind == IG_REDUCE_PRODUCT)
@@ -200,7 +200,7 @@ static ig_number computed(const ig_contents *c, const ig_node *node, int64_t ind
 
 static const ig_number *compute(ig_contents *c, const ig_node *node)
 {
-    int64_t count = ig_static_count(c->b->dims, &node->outputs[0]->type);
+    int64_t count = ig_onnx_count(c->b->dims, &node->outputs[0]->type);
     int64_t longest = ig_max(node->prologue.count, node->epilogue.count);
     ig_number *numbers = IG_ARENA_NEW(c->arena, ig_number, (size_t)(count + longest));
     if (!numbers) ig_builder_fail(c->b, INGOT_OUT_OF_MEMORY, "out of memory");
@@ -261,7 +261,7 @@ ig_value *ig_contents_settle(ig_contents *contents, ig_value *x)
     if (!catch_up(contents) || !contents->known[x->id].numbers) return x;
     ig_builder *b = contents->b;
     const ig_number *numbers = contents->known[x->id].numbers;
-    int count = (int)ig_static_count(b->dims, &x->type), constants = 0;
+    int count = (int)ig_onnx_count(b->dims, &x->type), constants = 0;
     for (int i = 0; i < count; i++) constants += numbers[i].kind == IG_NUMBER_CONSTANT;
     if (constants == count) return as_constant(b, &x->type, numbers, count);
     if (x->type.dtype != INGOT_INT64 && x->type.dtype != INGOT_INT32) return x;

@@ -18,7 +18,7 @@ typedef struct {
 } ig_contents;
 
 /* The number of elements; -1 if it is symbolic or overflows. */
-int64_t ig_static_count(const ig_dims *pool, const ig_type *type);
+int64_t ig_onnx_count(const ig_dims *pool, const ig_type *type);
 /* Whether x depends on the elements of an input. */
 bool ig_contents_from_data(ig_contents *contents, const ig_value *x);
 /* By its row-major index. */

@@ -23,7 +23,7 @@ bool ig_onnx_wants(const ig_lowering *op, int output)
 ig_value *ig_onnx_constant(ig_lowering *op, ig_value *x)
 {
     if (ig_made_by(x, IG_OP_CONST)) return x;
-    int64_t count = ig_static_count(op->b->dims, &x->type);
+    int64_t count = ig_onnx_count(op->b->dims, &x->type);
     if (count < 0 || count > MAX_FOLDED_ELEMENTS || ig_contents_from_data(op->contents, x))
         return NULL;
     ig_value *folded = ig_fold(op->b, x);
@@ -41,7 +41,7 @@ static bool read_numbers(ig_lowering *op, const ig_value *x, ig_number *numbers,
 
 const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name, int *count)
 {
-    int64_t size = ig_static_count(op->b->dims, &x->type);
+    int64_t size = ig_onnx_count(op->b->dims, &x->type);
     if (size >= 0 && size <= MAX_FOLDED_ELEMENTS) {
         *count = (int)size;
         ig_number *numbers = ig_onnx_alloc(op, (size_t)size, sizeof *numbers);

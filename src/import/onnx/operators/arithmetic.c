@@ -70,7 +70,7 @@ static int small_exponent(const ig_lowering *op)
 {
     const ig_value *exponent = op->inputs[1];
     const ig_node *constant = ig_made_by(exponent, IG_OP_CONST);
-    if (!constant || ig_static_count(op->b->dims, &exponent->type) != 1) return 0;
+    if (!constant || ig_onnx_count(op->b->dims, &exponent->type) != 1) return 0;
     double value = ig_get_real(constant->constant.data, exponent->type.dtype, 0);
     return value >= 1 && value <= 4 && value == (int)value ? (int)value : 0;
 }

@@ -130,7 +130,7 @@ static ig_value *gather_by_slicing(ig_lowering *op, ig_value *x, const ig_value 
 {
     ig_dims *pool = op->b->dims;
     ig_dim size = x->type.dims[axis];
-    int64_t count = ig_static_count(pool, &indices->type), wrap = ig_dim_const_or(pool, size, 0);
+    int64_t count = ig_onnx_count(pool, &indices->type), wrap = ig_dim_const_or(pool, size, 0);
     int64_t first = 0, step = 1, previous = 0, needed = 0;
     bool even = true;
     for (int64_t i = 0; i < count; i++) {
@@ -210,7 +210,7 @@ static ig_value *lower_pad(ig_lowering *op)
         changes |= pads.items[i] != IG_ZERO || pads.items[count + i] != IG_ZERO;
     }
     if (!changes) return x;
-    int64_t fill_count = fill ? ig_static_count(op->b->dims, &fill->type) : 0;
+    int64_t fill_count = fill ? ig_onnx_count(op->b->dims, &fill->type) : 0;
     if (pad.mode == IG_PAD_CONSTANT && fill_count != 0) {
         ig_onnx_check_same_type(op, x, fill);
         ig_number number = ig_contents_at(op->contents, fill, 0);

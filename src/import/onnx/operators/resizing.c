@@ -12,7 +12,7 @@ typedef struct {
 
 static bool is_empty(const ig_lowering *op, const ig_value *x)
 {
-    return !x || ig_static_count(op->b->dims, &x->type) == 0;
+    return !x || ig_onnx_count(op->b->dims, &x->type) == 0;
 }
 
 static ig_dim scaled_size(ig_lowering *op, ig_dim size, ig_number scale)
