@@ -1,0 +1,148 @@
+#include "engine/engine.h"
+
+#include "engine/arguments.h"
+#include "engine/network.h"
+#include "engine/plan_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+ingot_engine *ig_engine_create(void)
+{
+    ingot_engine *engine = calloc(1, sizeof *engine);
+    if (engine) atomic_init(&engine->references, 1);
+    return engine;
+}
+
+ingot_engine *ig_engine_retain(const ingot_engine *engine)
+{
+    ingot_engine *shared = (ingot_engine *)engine;
+    atomic_fetch_add(&shared->references, 1);
+    return shared;
+}
+
+void ingot_engine_free(ingot_engine *engine)
+{
+    if (!engine || atomic_fetch_sub(&engine->references, 1) > 1) return;
+    ig_interface_free(&engine->interface);
+    ig_plan_free(engine->plan);
+    if (engine->device) engine->device->calls->close(engine->device);
+    ig_container_close(&engine->file);
+    ig_text_free(&engine->encoded_recipe);
+    if (engine->imported) ig_graph_release(engine->imported);
+    free(engine);
+}
+
+ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
+                                 const ig_recipe *recipe, const ingot_options *options,
+                                 ingot_error *error)
+{
+    ig_range bytes;
+    IG_TRY(ig_plan_build(imported, recipe, engine->device, options, &bytes, error));
+    ingot_status status =
+        ig_plan_load(bytes, engine->device, recipe->precision, &engine->plan, error);
+    ig_blob_release(bytes.blob);
+    return status;
+}
+
+ingot_status ig_engine_describe(ingot_engine *engine, ingot_precision precision, ingot_error *error)
+{
+    const ig_device *device = engine->device;
+    engine->info.device_kind = device->kind;
+    engine->info.device_index = device->index;
+    engine->info.device_name = device->name;
+    engine->info.threads = device->threads;
+    engine->info.precision = precision;
+    engine->info.weight_bytes = engine->plan->weight_bytes;
+    return ig_interface_of(engine->plan->graph, &engine->interface, error);
+}
+
+bool ig_plan_fits(const ig_section *section, const ig_device *device)
+{
+    const ig_section_entry *entry = &section->entry;
+    return entry->kind == IG_SECTION_PLAN && entry->plan_format == IG_PLAN_FORMAT &&
+           strcmp(entry->plan_key, device->plan_key) == 0;
+}
+
+static ingot_status build(ingot_engine *engine, ig_graph *imported, const ingot_options *options,
+                          ingot_error *error)
+{
+    const ig_recipe *recipe = &options->recipe;
+    ig_recipe_encode(recipe, &engine->encoded_recipe);
+    if (engine->encoded_recipe.failed) return IG_NO_MEMORY(error);
+    if (!recipe->strip) engine->imported = ig_graph_retain(imported);
+    IG_TRY(ig_choose_device(options, ig_can_build, NULL, &engine->device, error));
+    IG_TRY(ig_engine_make_plan(engine, imported, recipe, options, error));
+    return ig_engine_describe(engine, recipe->precision, error);
+}
+
+ingot_status ingot_engine_build(const ingot_network *network, const ingot_options *options,
+                                ingot_engine **out, ingot_error *error)
+{
+    IG_REQUIRE(error, out);
+    *out = NULL;
+    IG_REQUIRE(error, network);
+    ingot_engine *engine = ig_engine_create();
+    if (!engine) return IG_NO_MEMORY(error);
+    ingot_status status = build(engine, network->graph, ig_options_or_defaults(options), error);
+    if (status == INGOT_OK)
+        *out = engine;
+    else
+        ingot_engine_free(engine);
+    return status;
+}
+
+const ingot_engine_info *ingot_engine_get_info(const ingot_engine *engine)
+{
+    return engine ? &engine->info : NULL;
+}
+
+size_t ingot_engine_input_count(const ingot_engine *engine)
+{
+    return engine ? engine->interface.input_count : 0;
+}
+
+size_t ingot_engine_output_count(const ingot_engine *engine)
+{
+    return engine ? engine->interface.output_count : 0;
+}
+
+const ingot_tensor_info *ingot_engine_input(const ingot_engine *engine, size_t index)
+{
+    return index < ingot_engine_input_count(engine) ? &engine->interface.inputs[index] : NULL;
+}
+
+const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t index)
+{
+    return index < ingot_engine_output_count(engine) ? &engine->interface.outputs[index] : NULL;
+}
+
+ingot_status ingot_engine_find_input(const ingot_engine *engine, const char *name, size_t *index,
+                                     ingot_error *error)
+{
+    IG_REQUIRE(error, engine);
+    IG_REQUIRE(error, name);
+    IG_REQUIRE(error, index);
+    const ig_graph *graph = engine->plan->graph;
+    return ig_find_name(graph->inputs, graph->input_count, "input", name, index, error);
+}
+
+ingot_status ingot_engine_find_output(const ingot_engine *engine, const char *name, size_t *index,
+                                      ingot_error *error)
+{
+    IG_REQUIRE(error, engine);
+    IG_REQUIRE(error, name);
+    IG_REQUIRE(error, index);
+    const ig_graph *graph = engine->plan->graph;
+    return ig_find_name(graph->outputs, graph->output_count, "output", name, index, error);
+}
+
+bool ingot_engine_metadata(const ingot_engine *engine, size_t index, const char **key,
+                           const char **value)
+{
+    if (!engine || index >= (size_t)engine->plan->graph->metadata_count) return false;
+    const ig_metadata *entry = &engine->plan->graph->metadata[index];
+    if (key) *key = entry->key;
+    if (value) *value = entry->value;
+    return true;
+}

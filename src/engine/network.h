@@ -1,0 +1,17 @@
+#ifndef IG_ENGINE_NETWORK_H
+#define IG_ENGINE_NETWORK_H
+
+#include "engine/interface.h"
+#include "ingot/network.h"
+
+struct ingot_network {
+    ig_graph *graph;
+    ig_interface interface;
+};
+
+/* Takes over the caller's reference to the graph, even when it fails. */
+ingot_status ig_network_of(ig_graph *graph, ingot_network **out, ingot_error *error);
+/* Gives back the memory of the graph's mapped constants, until they are next read. */
+void ig_evict_constants(const ig_graph *graph);
+
+#endif

@@ -1,0 +1,29 @@
+#ifndef IG_ENGINE_OPTIONS_H
+#define IG_ENGINE_OPTIONS_H
+
+#include "base/log.h"
+#include "engine/recipe.h"
+
+#include <limits.h>
+
+typedef enum { IG_CHOOSE_AUTO, IG_CHOOSE_CPU, IG_CHOOSE_CUDA } ig_device_choice;
+
+/* Zeroes are the defaults. */
+struct ingot_options {
+    ig_recipe recipe;
+    ig_device_choice device;
+    int device_index, threads;
+    char *cache_dir; /* NULL for the default */
+    ig_logger logger;
+    ingot_progress_fn progress;
+    void *progress_user;
+};
+
+const ingot_options *ig_options_or_defaults(const ingot_options *options);
+/* The folder, which may be written into `room`; "" for none. */
+const char *ig_cache_folder(const ingot_options *options, char room[PATH_MAX]);
+/* Tells the caller's callback, and fails with INGOT_CANCELLED if that says so. */
+ingot_status ig_report_progress(const ingot_options *options, const char *stage, size_t done,
+                                size_t total, ingot_error *error);
+
+#endif

@@ -1,0 +1,40 @@
+/* The options that decide what an engine computes. An engine file keeps them. */
+#ifndef IG_ENGINE_RECIPE_H
+#define IG_ENGINE_RECIPE_H
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "ingot/options.h"
+
+typedef struct {
+    const char *input;
+    ingot_shape shape;
+} ig_fixed_shape;
+
+/* Zeroes are the defaults. */
+typedef struct {
+    ig_arena arena;
+    ingot_precision precision;
+    ingot_dtype io_type;
+    bool strip;
+    ig_fixed_shape *shapes;
+    const char **outputs;
+    size_t shape_count, output_count;
+} ig_recipe;
+
+const char *ig_precision_name(ingot_precision precision);
+
+ingot_status ig_recipe_set_precision(ig_recipe *recipe, ingot_precision precision,
+                                     ingot_error *error);
+ingot_status ig_recipe_set_io_type(ig_recipe *recipe, ingot_dtype dtype, ingot_error *error);
+ingot_status ig_recipe_set_shape(ig_recipe *recipe, const char *input, const ingot_shape *shape,
+                                 ingot_error *error);
+ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_error *error);
+
+void ig_recipe_encode(const ig_recipe *recipe, ig_text *out);
+/* Into a zeroed recipe, which the caller frees whatever the result. */
+ingot_status ig_recipe_decode(ig_bytes bytes, ig_recipe *recipe, ingot_error *error);
+void ig_recipe_free(ig_recipe *recipe);
+
+#endif
