@@ -1,0 +1,30 @@
+# Seeded graphs and the comparison with the reference, which the engine's unit tests use too.
+add_library(ingot_test_kit STATIC kit.c compare.c)
+target_include_directories(ingot_test_kit PUBLIC ..)
+target_link_libraries(ingot_test_kit PUBLIC ingot_graph)
+
+add_executable(ingot_harness main.c variant.c check_step.c run_trial.c report.c
+  cases_products.c cases_generated.c cases_composites.c)
+target_link_libraries(ingot_harness PRIVATE ingot_engine ingot_test_kit)
+
+function(ingot_harness_test name environment)
+  add_test(NAME harness_${name} COMMAND ingot_harness ${ARGN})
+  set_tests_properties(harness_${name} PROPERTIES
+    SKIP_RETURN_CODE 77
+    ENVIRONMENT "INGOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;${environment}")
+endfunction()
+
+foreach(isa baseline avx2 avx512)
+  ingot_harness_test(cpu_${isa} INGOT_CPU_ISA=${isa} --device cpu)
+endforeach()
+
+foreach(architecture 75 90)
+  ingot_harness_test(compile_sm_${architecture} "" --compile-only ${architecture} --small)
+endforeach()
+
+if(TARGET cuda-standin)
+  add_dependencies(ingot_harness cuda-standin nvrtc-standin)
+  ingot_harness_test(standin
+    "INGOT_CUDA_DRIVER=$<TARGET_FILE:cuda-standin>;INGOT_NVRTC=$<TARGET_FILE:nvrtc-standin>"
+    --device cuda --small)
+endif()
