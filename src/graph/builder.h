@@ -25,6 +25,8 @@ IG_PRINTF(3) ig_value *ig_builder_fail(ig_builder *b, ingot_status status, const
 /* Zeroed memory of the graph's; NULL, and the builder fails, when there is none. */
 void *ig_builder_alloc(ig_builder *b, size_t count, size_t size);
 
+/* Copies the sources, metadata and guards of a graph with the same pool, before any others. */
+void ig_inherit(ig_builder *b, const ig_graph *from);
 /* Records a node of the model, and makes it the origin. */
 void ig_begin_source(ig_builder *b, const char *name, const char *op_type);
 ig_origin ig_merge_origins(ig_builder *b, ig_origin first, ig_origin second);
@@ -37,6 +39,7 @@ void ig_add_guard(ig_builder *b, ig_guard_kind kind, ig_dim left, ig_dim right, 
 
 /* Appends a copy of `prototype` (inputs, programs and contents too) with the builder's origin and
  * prototype->output_count new values of the given types. It infers and simplifies nothing.
+ * It keeps a constant's owner alive, and takes regions made by ig_begin_region as they are.
  * Returns the first result; the others are in its node. */
 ig_value *ig_emit(ig_builder *b, const ig_node *prototype, const ig_type *types);
 
@@ -64,7 +67,8 @@ ig_value *ig_slice(ig_builder *b, ig_value *x, int axis, ig_dim start, ig_dim si
 ig_value *ig_broadcast(ig_builder *b, ig_value *x, int rank, const ig_dim *dims);
 /* Broadcasts the values, in place, to their common shape. */
 void ig_broadcast_all(ig_builder *b, ig_value **values, int count);
-/* Guards the element count. One that only adds or drops axes of size 1 becomes a view. */
+/* Guards the element count. One that only adds or drops axes of size 1 becomes a view, and that of
+ * a constant is a constant with the same data. */
 ig_value *ig_reshape(ig_builder *b, ig_value *x, int rank, const ig_dim *dims);
 ig_value *ig_concat(ig_builder *b, ig_value *const *values, int count, int axis);
 ig_value *ig_pad_by(ig_builder *b, ig_value *x, const ig_pad *pad, const ig_dim *after);
@@ -84,8 +88,8 @@ ig_value *ig_reduce_axes(ig_builder *b, ig_reduce_kind kind, ig_value *x, unsign
                          bool keep_axes);
 /* Ranks of 2 or more; leading axes broadcast. */
 ig_value *ig_matmul(ig_builder *b, ig_value *x, ig_value *y);
-/* `bias` may be NULL, or of any float type. Output sizes follow from both paddings; a transposed
- * convolution's output padding is a smaller, even negative, `after`. */
+/* `bias` may be NULL, or of any float type for a float x. Output sizes follow from both paddings; a
+ * transposed convolution's output padding is a smaller, even negative, `after`. */
 ig_value *ig_convolve(ig_builder *b, ig_value *x, ig_value *weights, ig_value *bias,
                       const ig_conv *conv);
 

@@ -28,11 +28,14 @@ ig_dim ig_dim_symbol(ig_dims *pool, const char *name, int64_t low, int64_t high)
 ig_dim ig_dim_add(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_sub(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_mul(ig_dims *pool, ig_dim a, ig_dim b);
-/* Both round towards minus infinity, and give 0 for a divisor of 0. */
+/* Both round towards minus infinity, and give 0 for a divisor of 0. But division cancels a symbolic
+ * divisor even if it can be 0: (N * C) / N is C for every N. */
 ig_dim ig_dim_div(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_mod(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_min(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_max(ig_dims *pool, ig_dim a, ig_dim b);
+/* The one that is not 1; if neither is, the larger. */
+ig_dim ig_dim_broadcast(ig_dims *pool, ig_dim a, ig_dim b);
 /* a * scale + offset */
 ig_dim ig_dim_affine(ig_dims *pool, ig_dim a, int64_t scale, int64_t offset);
 /* For a divisor > 0. */
@@ -49,8 +52,13 @@ bool ig_dim_uses_symbol(const ig_dims *pool, ig_dim dim, int symbol);
 int64_t ig_dim_low(const ig_dims *pool, ig_dim dim);
 int64_t ig_dim_high(const ig_dims *pool, ig_dim dim);
 /* True only where it is certain. */
+bool ig_dim_at_most(const ig_dims *pool, ig_dim a, ig_dim b);
+bool ig_dim_differs(const ig_dims *pool, ig_dim a, ig_dim b);
 bool ig_dim_is_multiple(const ig_dims *pool, ig_dim dim, int64_t divisor);
+/* Such as "2*height + 1". A formula too long to read is shown as its hash. */
 void ig_dim_print(const ig_dims *pool, ig_dim dim, ig_text *out);
+/* With each symbol as its number and range, so that equal texts mean equal expressions. */
+void ig_dim_print_nameless(const ig_dims *pool, ig_dim dim, ig_text *out);
 
 size_t ig_dims_count(const ig_dims *pool);
 int ig_dims_symbol_count(const ig_dims *pool);

@@ -9,6 +9,9 @@
 #include "graph/scalar.h"
 
 #define IG_MAX_SPATIAL 3
+/* Of regions within regions, which bounds every recursion over a graph. */
+#define IG_MAX_NESTING 32
+#define IG_MAX_ORIGINS 64
 
 typedef struct ig_node ig_node;
 typedef struct ig_region ig_region;
@@ -28,7 +31,8 @@ typedef struct {
 } ig_place;
 
 typedef struct {
-    uint32_t id; /* dense within the graph, for side tables */
+    uint32_t id; /* dense within the graph, for side tables; 0 is no value's */
+    bool varies; /* depends on an input, a symbol or a region */
     ig_type type;
     ig_node *node;  /* NULL for the argument of a region */
     ig_place place; /* only in a placed graph */
@@ -46,7 +50,7 @@ typedef struct {
     X(VIEW, view)       /* x */                                                                    \
     X(CONCAT, concat)   /* x... */                                                                 \
     X(MATMUL, matmul)   /* a [..., M, K], b [..., K, N], with the same leading axes; epilogue */   \
-    X(CONV, conv)       /* x [N, C, ...], weights [M, C / groups, ...], FP32 bias [M]; epilogue */ \
+    X(CONV, conv)       /* x [N, C, ...], weights [M, C / groups, ...], bias [M]; epilogue */      \
     X(PAD, pad)         /* x; this and the next four are composites */                             \
     X(SOFTMAX, softmax) /* x */                                                                    \
     X(NORM, norm)       /* x: (x - mean) / sqrt(variance + epsilon) */                             \
@@ -68,7 +72,8 @@ typedef struct {
 } ig_const;
 
 /* Source coordinate s is start[s] plus, for each result axis r with source[r] == s, step[r] times
- * coordinate r. That covers transposes, slices, flips, broadcasts and sliding windows. */
+ * coordinate r. That covers transposes, slices, flips, broadcasts and sliding windows.
+ * ig_view_of gives an axis whose size is the constant 1 no source, so equal views compare equal. */
 typedef struct {
     int source[INGOT_MAX_RANK]; /* -1, with a step of 0, for an axis that only repeats */
     ig_dim step[INGOT_MAX_RANK];
@@ -92,7 +97,8 @@ typedef struct {
     ig_dim before[IG_MAX_SPATIAL], after[IG_MAX_SPATIAL];
 } ig_window;
 
-/* Transposed: the weights are [C, M / groups, ...], and tap t of input i adds to output
+/* There is always a bias, of x's register type: FP32 for FP32, FP16 and BF16.
+ * Transposed: the weights are [C, M / groups, ...], and tap t of input i adds to output
  * i * stride + t * dilation - before.
  * Several results take consecutive ranges of the filters; the epilogue then reads no input and no
  * coordinate. */
@@ -146,7 +152,8 @@ typedef struct {
     float epsilon;
 } ig_normalize;
 
-/* The model's nodes that a node came from, as indices of ig_graph.sources, ascending. */
+/* The model's nodes that a node came from, as indices of ig_graph.sources, ascending; the first
+ * IG_MAX_ORIGINS of them. */
 typedef struct {
     const uint32_t *sources;
     int count;
@@ -195,6 +202,7 @@ typedef struct {
     const char *key, *value;
 } ig_metadata;
 
+/* BROADCASTS: left is 1, or equals right. */
 typedef enum { IG_GUARD_EQUAL, IG_GUARD_AT_MOST, IG_GUARD_BROADCASTS } ig_guard_kind;
 
 /* What the model needs of its shapes and could not be proved; checked when shapes are set. */
@@ -255,6 +263,8 @@ ig_node *ig_made_by(const ig_value *value, ig_op op);
 bool ig_same_shape(const ig_type *a, const ig_type *b);
 /* False unless every dimension is a constant. `shape` may be NULL. */
 bool ig_static_shape(const ig_dims *pool, const ig_type *type, ingot_shape *shape);
+/* False unless the shape is static and its bytes can be counted. */
+bool ig_static_bytes(const ig_dims *pool, const ig_type *type, size_t *bytes);
 /* The domain of a reduce's prologue. */
 ig_type ig_reduce_domain(const ig_node *node);
 

@@ -82,10 +82,19 @@ typedef struct {
     int count;
 } ig_program;
 
+#define IG_MAX_INSTRS 4096
+
 const char *ig_scalar_op_name(ig_scalar_op op);
+bool ig_scalar_op_compares(ig_scalar_op op);
+/* A value as a register of this type, by the rules of base/dtype.h. */
+ig_scalar ig_scalar_from_real(ingot_dtype type, double value);
+ig_scalar ig_scalar_from_integer(ingot_dtype type, int64_t value);
 /* The reference meaning of CAST and of every op after it. `arg_type` is the last argument's. */
 ig_scalar ig_scalar_apply(ig_scalar_op op, ingot_dtype type, ingot_dtype arg_type,
                           const ig_scalar *args);
+/* Whether its type, and the number and types of its arguments among `earlier`, suit its op. */
+bool ig_instr_is_well_typed(const ig_instr *instr, const ig_instr *earlier);
+bool ig_instr_equal(const ig_instr *a, const ig_instr *b);
 bool ig_program_uses(ig_program program, ig_scalar_op op);
 bool ig_program_equal(ig_program a, ig_program b);
 

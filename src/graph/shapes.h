@@ -13,7 +13,8 @@ ingot_status ig_bind_shapes(const ig_graph *graph, const ingot_shape *shapes, in
                             ingot_error *error);
 /* A copy, with a pool of its own, in which these input sizes are constants. `shapes` has a pointer
  * for each input; a NULL pointer, NULL `shapes` or an INGOT_DYNAMIC entry fixes nothing. Guards
- * that are now decided vanish or fail. `graph` is only read, so threads may share it. */
+ * that are now decided vanish or fail. `graph` is only read, so threads may share it. It must not
+ * be placed. Symbols keep their numbers, even those that nothing uses any more. */
 ingot_status ig_specialize(const ig_graph *graph, const ingot_shape *const *shapes, ig_graph **out,
                            ingot_error *error);
 

@@ -1,0 +1,1 @@
+ingot_layer(graph ingot_base)

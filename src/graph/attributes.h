@@ -1,0 +1,40 @@
+/* What the builder, verifier, dump and file format all need to know about attributes and types. */
+#ifndef IG_GRAPH_ATTRIBUTES_H
+#define IG_GRAPH_ATTRIBUTES_H
+
+#include "graph/graph.h"
+
+/* The names of an enum's values. Files store them, so a name never changes. */
+typedef struct {
+    const char *const *names;
+    int count;
+} ig_enum;
+
+extern const ig_enum ig_op_names, ig_scalar_op_names, ig_reduce_kind_names, ig_pool_kind_names,
+    ig_pad_mode_names, ig_resize_mode_names, ig_resize_mapping_names, ig_resize_rounding_names,
+    ig_guard_kind_names, ig_buffer_kind_names;
+
+bool ig_enum_has(const ig_enum *names, int value);
+const char *ig_enum_name(const ig_enum *names, int value);
+
+enum { IG_MAX_ATTRIBUTE_DIMS = 2 * INGOT_MAX_RANK };
+/* Points at each dimension in the node's attributes, unused ones too, and returns their number.
+ * Those of programs and of a dims node's contents are not among them. */
+int ig_attribute_dims(ig_node *node, ig_dim *dims[IG_MAX_ATTRIBUTE_DIMS]);
+
+/* False for a negative size, or if the bytes or the strides come near overflowing. */
+bool ig_shape_bytes(const ingot_shape *shape, ingot_dtype dtype, size_t *bytes);
+/* The elements of a valid static type; 0 for any other. */
+size_t ig_static_count(const ig_dims *pool, const ig_type *type);
+bool ig_same_type(const ig_type *a, const ig_type *b);
+bool ig_is_scalar_of(const ig_value *value, ingot_dtype dtype);
+bool ig_axes_fit(unsigned axes, int rank);
+
+/* Each says what is wrong whatever the symbols' values, or gives NULL. */
+const char *ig_type_problem(const ig_dims *pool, const ig_type *type);
+const char *ig_window_problem(const ig_dims *pool, const ig_window *window, const ig_type *x);
+const char *ig_resize_problem(const ig_resize *resize, const ig_type *x);
+const char *ig_if_problem(const ig_node *node);
+const char *ig_loop_problem(const ig_node *node);
+
+#endif
