@@ -93,9 +93,35 @@ bool ig_is_scalar_of(const ig_value *value, ingot_dtype dtype)
     return value->type.dtype == dtype && value->type.rank == 0;
 }
 
+bool ig_suits_input(const ig_dims *pool, const ig_type *type)
+{
+    for (int axis = 0; axis < type->rank; axis++)
+        if (!ig_dim_is_const(pool, type->dims[axis], NULL) &&
+            ig_dim_symbol_index(pool, type->dims[axis]) < 0)
+            return false;
+    return true;
+}
+
 bool ig_axes_fit(unsigned axes, int rank)
 {
     return axes >> rank == 0;
+}
+
+ig_reach ig_reach_from(int64_t start)
+{
+    return (ig_reach){start, start, false};
+}
+
+void ig_extend_reach(ig_reach *reach, int64_t size, int64_t step)
+{
+    int64_t *end = step < 0 ? &reach->low : &reach->high, distance;
+    reach->overflowed |= __builtin_mul_overflow(size - 1, step, &distance) ||
+                         __builtin_add_overflow(*end, distance, end);
+}
+
+bool ig_reach_is_within(ig_reach reach, int64_t size)
+{
+    return !reach.overflowed && reach.low >= 0 && reach.high < size;
 }
 
 const char *ig_type_problem(const ig_dims *pool, const ig_type *type)

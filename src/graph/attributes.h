@@ -28,7 +28,20 @@ bool ig_shape_bytes(const ingot_shape *shape, ingot_dtype dtype, size_t *bytes);
 size_t ig_static_count(const ig_dims *pool, const ig_type *type);
 bool ig_same_type(const ig_type *a, const ig_type *b);
 bool ig_is_scalar_of(const ig_value *value, ingot_dtype dtype);
+/* Whether each size is a constant or a plain symbol. */
+bool ig_suits_input(const ig_dims *pool, const ig_type *type);
 bool ig_axes_fit(unsigned axes, int rank);
+
+/* The least and the greatest index that a start and some strided axes reach. */
+typedef struct {
+    int64_t low, high;
+    bool overflowed;
+} ig_reach;
+
+ig_reach ig_reach_from(int64_t start);
+/* For a size > 0. */
+void ig_extend_reach(ig_reach *reach, int64_t size, int64_t step);
+bool ig_reach_is_within(ig_reach reach, int64_t size);
 
 /* Each says what is wrong whatever the symbols' values, or gives NULL. */
 const char *ig_type_problem(const ig_dims *pool, const ig_type *type);

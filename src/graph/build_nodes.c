@@ -108,15 +108,12 @@ ig_value *ig_emit_on(ig_builder *b, const ig_node *prototype, ig_value *x, const
 ig_value *ig_input(ig_builder *b, const char *name, const ig_type *type)
 {
     if (!check_type(b, type)) return &b->placeholder;
-    for (int axis = 0; axis < type->rank; axis++)
-        if (!ig_dim_is_const(b->dims, type->dims[axis], NULL) &&
-            ig_dim_symbol_index(b->dims, type->dims[axis]) < 0)
-            return ig_fail_on_shapes(b, "an input's sizes must be numbers or plain symbols", type,
-                                     NULL);
-    ig_named input = {ig_builder_string(b, name),
-                      ig_emit(b, &(ig_node){.op = IG_OP_INPUT, .output_count = 1}, type)};
-    IG_APPEND(b, b->graph->inputs, b->graph->input_count, input);
-    return input.value;
+    if (!ig_suits_input(b->dims, type))
+        return ig_fail_on_shapes(b, "an input's sizes must be numbers or plain symbols", type,
+                                 NULL);
+    ig_value *value = ig_emit(b, &(ig_node){.op = IG_OP_INPUT, .output_count = 1}, type);
+    ig_name_input(b, name, value);
+    return value;
 }
 
 static bool check_static(ig_builder *b, const ig_type *type, size_t *bytes)

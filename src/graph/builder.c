@@ -118,7 +118,7 @@ bool ig_builder_append(ig_builder *b, void *array, int *count, const void *item,
     return true;
 }
 
-static bool add_source(ig_builder *b, const char *name, const char *op_type)
+bool ig_add_source(ig_builder *b, const char *name, const char *op_type)
 {
     ig_source source = {ig_builder_string(b, name), ig_builder_string(b, op_type)};
     return IG_APPEND(b, b->graph->sources, b->graph->source_count, source);
@@ -127,7 +127,7 @@ static bool add_source(ig_builder *b, const char *name, const char *op_type)
 void ig_begin_source(ig_builder *b, const char *name, const char *op_type)
 {
     uint32_t index = (uint32_t)b->graph->source_count;
-    if (!add_source(b, name, op_type)) return;
+    if (!ig_add_source(b, name, op_type)) return;
     const uint32_t *sources = ig_builder_copy(b, &index, 1, sizeof index);
     if (sources) b->origin = (ig_origin){sources, 1};
 }
@@ -145,6 +145,12 @@ ig_origin ig_merge_origins(ig_builder *b, ig_origin first, ig_origin second)
     }
     const uint32_t *sources = ig_builder_copy(b, merged, count, sizeof *merged);
     return (ig_origin){sources, sources ? count : 0};
+}
+
+void ig_name_input(ig_builder *b, const char *name, ig_value *value)
+{
+    ig_named input = {ig_builder_string(b, name), value};
+    IG_APPEND(b, b->graph->inputs, b->graph->input_count, input);
 }
 
 void ig_add_output(ig_builder *b, const char *name, ig_value *value)
@@ -173,12 +179,17 @@ void ig_append_guard(ig_builder *b, const ig_guard *guard)
     IG_APPEND(b, b->graph->guards, b->graph->guard_count, copy);
 }
 
-void ig_inherit(ig_builder *b, const ig_graph *from)
+void ig_inherit_labels(ig_builder *b, const ig_graph *from)
 {
     for (int i = 0; i < from->source_count; i++)
-        add_source(b, from->sources[i].name, from->sources[i].op_type);
+        ig_add_source(b, from->sources[i].name, from->sources[i].op_type);
     for (int i = 0; i < from->metadata_count; i++)
         ig_add_metadata(b, from->metadata[i].key, from->metadata[i].value);
+}
+
+void ig_inherit(ig_builder *b, const ig_graph *from)
+{
+    ig_inherit_labels(b, from);
     for (int i = 0; i < from->guard_count; i++) ig_append_guard(b, &from->guards[i]);
 }
 

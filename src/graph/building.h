@@ -14,6 +14,11 @@ bool ig_builder_append(ig_builder *b, void *array, int *count, const void *item,
 #define IG_APPEND(b, array, count, item)                                                           \
     ig_builder_append(b, &(array), &(count), &(item), sizeof(item))
 
+bool ig_add_source(ig_builder *b, const char *name, const char *op_type);
+/* As ig_inherit without the guards, so the pools may differ. */
+void ig_inherit_labels(ig_builder *b, const ig_graph *from);
+/* Makes an input node's result the graph's next input. */
+void ig_name_input(ig_builder *b, const char *name, ig_value *value);
 /* A deep copy, kept whether or not it can be decided. */
 void ig_append_guard(ig_builder *b, const ig_guard *guard);
 /* Fails with "problem: [shape] and [shape]"; `second` may be NULL. */

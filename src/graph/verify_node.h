@@ -1,0 +1,21 @@
+/* The rules of each op, for the verifier. */
+#ifndef IG_GRAPH_VERIFY_NODE_H
+#define IG_GRAPH_VERIFY_NODE_H
+
+#include "graph/graph.h"
+
+/* In a function that returns what is wrong, or NULL. */
+#define IG_REQUIRE(condition, problem)                                                             \
+    do {                                                                                           \
+        if (!(condition)) return problem;                                                          \
+    } while (0)
+#define IG_PASS_ON(call)                                                                           \
+    do {                                                                                           \
+        const char *problem_ = (call);                                                             \
+        if (problem_) return problem_;                                                             \
+    } while (0)
+
+/* What is wrong with a node whose values and regions are sound in themselves, or NULL. */
+const char *ig_node_problem(const ig_dims *pool, ig_node *node);
+
+#endif
