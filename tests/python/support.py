@@ -14,6 +14,7 @@ BUILD_DIR = Path(os.environ.get("INGOT_BUILD_DIR", ROOT / "build")).resolve()
 DATA_DIR = Path(os.environ.get("INGOT_DATA_DIR", ROOT.parent / "shared" / "data")).resolve()
 INGOT = BUILD_DIR / "ingot"
 DEVICE_NAMES = os.environ.get("INGOT_TEST_DEVICES", "cpu,standin").split(",")
+REAL_DEVICE_NAMES = [name for name in DEVICE_NAMES if name != "standin"]
 TIMEOUT_SECONDS = 900
 
 STANDIN_ENV = {
