@@ -184,7 +184,7 @@ static ig_scalar pool_point(const geometry *g, ig_pool_kind kind, ingot_dtype ty
                                         x[row * axes[2].reached + start[2] + t * axes[2].dilation]);
         }
     }
-    if (kind != IG_POOL_MAX) result.real /= count;
+    if (kind != IG_POOL_MAX && count > 0) result.real /= count;
     return result;
 }
 
