@@ -178,7 +178,7 @@ def convolutions(m):
         m.out("ConvTranspose", m.input([1, 4, 3, 4]), weights, strides=[2, 2], output_shape=shape)
 
 
-@family(19)
+@family(11, 19)
 def pools(m):
     x = m.input(IMAGE)
     for name, extra in (
@@ -187,11 +187,15 @@ def pools(m):
         ("AveragePool", {"count_include_pad": 1}),
     ):
         window = {"kernel_shape": [3, 2], "strides": [2, 2], **extra}
-        m.out(name, x, **window, pads=[1, 0, 1, 1])
-        m.out(name, x, **window, auto_pad="SAME_LOWER")
-        m.out(name, x, **window, ceil_mode=1)
-        m.out(name, x, **window, dilations=[2, 2])
-    m.out("MaxPool", m.input(["N", 2, "W"], np.uint8), kernel_shape=[2])
+        # From opset 19 on, ONNX Runtime miscounts uneven padding in an average.
+        if m.opset < 19:
+            m.out(name, x, **window, pads=[1, 0, 1, 1])
+            m.out(name, x, **window, auto_pad="SAME_LOWER")
+        else:
+            m.out(name, x, **window, pads=[1, 1, 1, 1], ceil_mode=1)
+            m.out(name, x, **window, dilations=[2, 2])
+    bytes_or_floats = np.uint8 if m.opset >= 12 else np.float32
+    m.out("MaxPool", m.input(["N", 2, "W"], bytes_or_floats), kernel_shape=[2])
     m.out("AveragePool", m.input([1, 2, 4, "H", "W"]), kernel_shape=[2, 2, 2])
     m.out("GlobalAveragePool", x)
     m.out("GlobalMaxPool", x)

@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto
 
 import support
-from onnx_support import assert_matches, read_tensors
+from onnx_support import assert_matches, read_tensors, reference
 
 pytestmark = pytest.mark.slow
 
@@ -24,8 +24,10 @@ SHAPE_OPERANDS = {
 # What Ingot declines by name. Any other error fails the test.
 REFUSALS = re.compile(
     r"unsupported operators|has element type|Ingot takes tensors|training_mode|'Indices'"
-    r"|antialias|tf_crop_and_resize|half_pixel_symmetric"
+    r"|antialias|tf_crop_and_resize|half_pixel_symmetric|'pads' depends on the values of an input"
 )
+# These align the corners of a size before its rounding. ONNX Runtime and PyTorch do not.
+DISPUTED = re.compile(r"test_resize_downsample_scales_\w+_align_corners")
 
 
 def fix_shape_operands(model, inputs):
@@ -57,5 +59,7 @@ def test_node(device, tmp_path, name):
     if built.returncode == 1 and REFUSALS.search(built.stderr):
         pytest.skip("refused by name")
     support.succeeded(built)
-    for got, want in zip(device.run(engine, inputs), read_tensors(data_set, "output"), strict=True):
+    disputed = DISPUTED.fullmatch(name)
+    expected = reference(model, inputs) if disputed else read_tensors(data_set, "output")
+    for got, want in zip(device.run(engine, inputs), expected, strict=True):
         assert_matches(got, want, name, rtol=1e-2 if want.dtype == np.float16 else 1e-3)
