@@ -18,7 +18,7 @@ foreach(layer base graph import passes cpu cuda engine)
   ingot_unit_tests(${layer})
 endforeach()
 
-foreach(folder standin harness)
+foreach(folder standin harness unit/engine)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
