@@ -49,7 +49,9 @@ INGOT_API ingot_status ingot_context_bind_output(ingot_context *context, size_t 
 /* Returns when the outputs are written. */
 INGOT_API ingot_status ingot_context_run(ingot_context *context, ingot_error *error);
 /* Queues a run on a CUstream or cudaStream_t (NULL is the default stream) and returns. Bound memory
- * must stay valid until the stream gets there. A CPU engine ignores the stream and blocks. */
+ * must stay valid until the stream gets there. A CPU engine ignores the stream and blocks.
+ * The stream may be capturing a CUDA graph, once the context has run at the same shapes; that graph
+ * holds the context's memory, so it lasts until the context is freed or given larger shapes. */
 INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *stream,
                                              ingot_error *error);
 
@@ -62,7 +64,8 @@ INGOT_API size_t ingot_context_layer_count(const ingot_context *context);
 /* The info is valid until the next call on the context. */
 INGOT_API ingot_status ingot_context_layer(ingot_context *context, size_t index,
                                            const ingot_layer_info **info, ingot_error *error);
-/* Runs `runs` times back to back, and gives the time of one by the device's own clock. */
+/* Runs `runs` times back to back, and gives the time of one by the device's own clock. It needs
+ * the bindings too. Host memory is copied once, outside the timing. */
 INGOT_API ingot_status ingot_context_time(ingot_context *context, int runs, double *milliseconds,
                                           ingot_error *error);
 /* Times each layer alone. `milliseconds` has room for ingot_context_layer_count entries. */

@@ -3,7 +3,7 @@
 #include "engine/engine.h"
 #include "engine/plan_format.h"
 #include "graph/serialize.h"
-#include "import/import.h"
+#include "import/sniff.h"
 
 #include <string.h>
 
@@ -18,24 +18,15 @@ typedef struct {
     ingot_error misfit; /* why no plan of the file's would do */
 } loader;
 
-/* Says what a file that does not start as an engine is instead. */
-static ingot_status explain_other_file(ig_range file, const char *path, ingot_error *error)
+static ingot_status explain_other_file(ig_range file, ingot_error *error)
 {
-    const uint8_t *data = ig_range_data(file);
     if (file.size == 0) return IG_FAIL(error, INGOT_INVALID_FILE, "the file is empty");
-    if (file.size >= 4 && (memcmp(data, "ftrt", 4) == 0 || memcmp(data, "ptrt", 4) == 0))
-        return IG_FAIL(error, INGOT_INVALID_FILE,
-                       "it is a TensorRT plan, which only TensorRT can read: build an Ingot engine "
-                       "from the model that it came from");
-    ig_blob *whole = path ? ig_blob_retain(file.blob) : ig_blob_copy(data, file.size);
-    ig_graph *graph = NULL;
-    ingot_status imported = whole ? ig_import(whole, path, &graph, NULL) : INGOT_OUT_OF_MEMORY;
-    ig_blob_release(whole);
-    if (imported == INGOT_OK) ig_graph_release(graph);
-    if (imported == INGOT_OK || imported == INGOT_UNSUPPORTED)
-        return IG_FAIL(error, INGOT_INVALID_FILE,
-                       "it is a model, not an engine: build an engine from it first");
-    return IG_FAIL(error, INGOT_INVALID_FILE, "it is not an Ingot engine, or its start is damaged");
+    const char *format = ig_sniff_format(ig_range_data(file), file.size);
+    if (!format)
+        return IG_FAIL(error, INGOT_INVALID_FILE, "it is not an Ingot engine, or it is damaged");
+    return IG_FAIL(error, INGOT_INVALID_FILE,
+                   "it is %s, not an Ingot engine; `ingot build` makes an engine from a model",
+                   format);
 }
 
 static ig_digest cache_key(const loader *l, const ig_device *device)
@@ -157,10 +148,10 @@ static ingot_status check_tensors(const ig_recipe *asked, const ingot_engine *en
     return same ? INGOT_OK : DIFFERS(error, "%s", "with other outputs");
 }
 
-static ingot_status load(loader *l, ig_range file, const char *path, ingot_error *error)
+static ingot_status load(loader *l, ig_range file, ingot_error *error)
 {
     ingot_engine *engine = l->engine;
-    if (!ig_starts_as_engine(ig_range_bytes(file))) return explain_other_file(file, path, error);
+    if (!ig_starts_as_engine(ig_range_bytes(file))) return explain_other_file(file, error);
     IG_TRY(ig_container_open(file, &engine->file, error));
     l->stored_options = ig_container_find(&engine->file, IG_SECTION_OPTIONS);
     l->stored_graph = ig_container_find(&engine->file, IG_SECTION_GRAPH);
@@ -179,13 +170,13 @@ static ingot_status load(loader *l, ig_range file, const char *path, ingot_error
 }
 
 /* Releases the file. */
-static ingot_status load_file(ig_range file, const char *path, const ingot_options *options,
-                              ingot_engine **out, ingot_error *error)
+static ingot_status load_file(ig_range file, const ingot_options *options, ingot_engine **out,
+                              ingot_error *error)
 {
     char room[PATH_MAX];
     loader l = {.engine = ig_engine_create(), .options = ig_options_or_defaults(options)};
     l.cache_folder = ig_cache_folder(l.options, room);
-    ingot_status status = l.engine ? load(&l, file, path, error) : IG_NO_MEMORY(error);
+    ingot_status status = l.engine ? load(&l, file, error) : IG_NO_MEMORY(error);
     ig_recipe_free(&l.recipe);
     ig_blob_release(file.blob);
     if (status == INGOT_OK)
@@ -203,7 +194,7 @@ ingot_status ingot_engine_load(const char *path, const ingot_options *options, i
     IG_REQUIRE(error, path);
     ig_blob *blob;
     IG_TRY(ig_blob_map(path, &blob, error));
-    ingot_status status = load_file((ig_range){blob, 0, blob->size}, path, options, out, error);
+    ingot_status status = load_file((ig_range){blob, 0, blob->size}, options, out, error);
     if (status != INGOT_OK) ig_error_prefix(error, "cannot load '%s'", path);
     return status;
 }
@@ -217,7 +208,7 @@ ingot_status ingot_engine_load_memory(const void *bytes, size_t size, const ingo
     ig_range file = ig_range_create(size);
     if (!file.blob) return IG_NO_MEMORY(error);
     if (size) memcpy(ig_range_data(file), bytes, size);
-    return load_file(file, NULL, options, out, error);
+    return load_file(file, options, out, error);
 }
 
 bool ingot_is_engine_file(const char *path)

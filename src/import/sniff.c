@@ -206,3 +206,10 @@ ingot_status ig_sniff(const uint8_t *bytes, size_t size, ingot_error *error)
     return IG_FAIL(error, INGOT_INVALID_FILE, "not an ONNX model: it is %s; %s", found->what,
                    found->advice);
 }
+
+const char *ig_sniff_format(const uint8_t *bytes, size_t size)
+{
+    const verdict *found = size ? identify((content){bytes, size}) : &UNKNOWN;
+    if (found == &UNKNOWN) return NULL;
+    return found ? found->what : "an ONNX model";
+}

@@ -93,7 +93,7 @@ static void other_files_are_named_for_what_they_are(void **state)
     assert_false(ingot_is_engine_file(f->path));
     refuse_file(f, (ig_bytes){"", 0}, INGOT_INVALID_FILE, "empty");
     refuse_file(f, (ig_bytes){"ftrt\0\0\0\0\0\0\0\0", 12}, INGOT_INVALID_FILE, "TensorRT");
-    refuse_file(f, relu_model, INGOT_INVALID_FILE, "a model, not an engine");
+    refuse_file(f, relu_model, INGOT_INVALID_FILE, "an ONNX model, not an Ingot engine");
     assert_false(ingot_is_engine_file(f->path));
     ig_bytes file = build_and_save(f);
     uint8_t *bytes = (uint8_t *)file.data;
