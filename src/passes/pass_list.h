@@ -1,0 +1,23 @@
+/* The passes, in the order that ig_optimize runs them. Each is described in its own file. */
+#ifndef IG_PASSES_PASS_LIST_H
+#define IG_PASSES_PASS_LIST_H
+
+#include "passes/rewrite.h"
+
+extern const ig_pass ig_pass_simplify;
+extern const ig_pass ig_pass_products;
+extern const ig_pass ig_pass_fold_into_conv;
+extern const ig_pass ig_pass_transposed_conv;
+extern const ig_pass ig_pass_stems;
+extern const ig_pass ig_pass_decompose;
+extern const ig_pass ig_pass_fuse;
+extern const ig_pass ig_pass_siblings;
+extern const ig_pass ig_pass_split_reductions;
+extern const ig_pass ig_pass_precision;
+extern const ig_pass ig_pass_tidy;
+extern const ig_pass ig_pass_place;
+
+/* The type in which a product of the model's `dtype` is computed. */
+ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype);
+
+#endif

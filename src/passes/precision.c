@@ -1,0 +1,113 @@
+/* Chooses the type in which each floating tensor is stored. Programs compute in FP32 whatever it
+ * is.
+ *
+ * FP16 and BF16 narrow only what products read and write. The rest, such as sums of squares and
+ * coordinates, is small and would overflow or blur, so it keeps its range. */
+#include "passes/pass_list.h"
+#include "passes/weights.h"
+
+/* What becomes of a value, directly or through views, reshapes and concatenations. */
+enum { IS_OUTPUT = 1, IS_READ = 2, IS_MULTIPLIED = 4 };
+
+typedef struct {
+    unsigned uses;
+    ig_value *converted; /* the copy that products read, where they need one */
+} value_facts;
+
+ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype)
+{
+    if (!options->target.computes_narrow) return INGOT_FLOAT32;
+    switch (options->precision) {
+    case INGOT_PRECISION_DEFAULT: return dtype;
+    case INGOT_PRECISION_FP16: return INGOT_FLOAT16;
+    case INGOT_PRECISION_BF16: return INGOT_BFLOAT16;
+    default: return INGOT_FLOAT32;
+    }
+}
+
+static int multiplied_count(const ig_node *node)
+{
+    return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV;
+}
+
+static ingot_dtype io_dtype(const ig_rewriter *rw, ingot_dtype dtype)
+{
+    return rw->options->io_type && ig_is_product_dtype(dtype) ? rw->options->io_type : dtype;
+}
+
+static void find_uses(ig_rewriter *rw)
+{
+    const ig_graph *old = rw->old;
+    value_facts *facts = rw->state = ig_scratch(rw, old->value_count, sizeof *facts);
+    if (!facts) return;
+    for (int i = 0; i < old->output_count; i++) facts[old->outputs[i].value->id].uses = IS_OUTPUT;
+    for (int n = old->body.node_count - 1; n >= 0; n--) {
+        const ig_node *node = old->body.nodes[n];
+        for (int i = 0; ig_is_live(rw, node) && i < node->input_count; i++) {
+            unsigned uses = i < multiplied_count(node) ? IS_READ | IS_MULTIPLIED : IS_READ;
+            facts[node->inputs[i]->id].uses |=
+                ig_is_kernel(node) ? uses : facts[node->outputs[0]->id].uses;
+        }
+    }
+}
+
+static ingot_dtype stored_dtype(const ig_rewriter *rw, const ig_value *old, bool from_products)
+{
+    unsigned uses = ((const value_facts *)rw->state)[old->id].uses;
+    ingot_dtype dtype = old->type.dtype;
+    if (!ig_is_product_dtype(dtype)) return dtype;
+    if (uses == IS_OUTPUT) return io_dtype(rw, dtype);
+    ingot_dtype narrow = ig_product_dtype(rw->options, dtype);
+    return from_products || (uses & IS_MULTIPLIED) || narrow == dtype ? narrow : INGOT_FLOAT32;
+}
+
+static ig_value *as_dtype(ig_builder *b, ig_value *value, ingot_dtype dtype)
+{
+    return value->type.dtype == dtype ? value : ig_copy(b, value, dtype);
+}
+
+static ig_value *choose_for_concat(ig_rewriter *rw, const ig_node *node)
+{
+    bool all_narrow = true;
+    for (int i = 0; i < node->input_count; i++)
+        all_narrow &= ig_dtype_is_narrow(node->inputs[i]->type.dtype);
+    ingot_dtype dtype = stored_dtype(rw, node->outputs[0], all_narrow);
+    for (int i = 0; i < node->input_count; i++)
+        node->inputs[i] = as_dtype(&rw->b, node->inputs[i], dtype);
+    return ig_keep(rw, node, &dtype);
+}
+
+static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
+{
+    for (int i = 0; i < multiplied_count(node); i++) {
+        ingot_dtype dtype = ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);
+        ig_value **converted = &((value_facts *)rw->state)[rw->visit->inputs[i]->id].converted;
+        if (!*converted || (*converted)->type.dtype != dtype)
+            *converted = as_dtype(&rw->b, node->inputs[i], dtype);
+        node->inputs[i] = *converted;
+    }
+    ingot_dtype *dtypes = ig_scratch(rw, node->output_count, sizeof *dtypes);
+    for (int i = 0; dtypes && i < node->output_count; i++)
+        dtypes[i] = stored_dtype(rw, node->outputs[i], multiplied_count(node) > 0);
+    return ig_keep(rw, node, dtypes);
+}
+
+static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)
+{
+    switch (node->op) {
+    case IG_OP_CONST: return NULL;
+    case IG_OP_INPUT:
+        return ig_keep(rw, node, &(ingot_dtype){io_dtype(rw, node->outputs[0]->type.dtype)});
+    case IG_OP_VIEW:
+    case IG_OP_RESHAPE: return ig_keep(rw, node, &node->inputs[0]->type.dtype);
+    case IG_OP_CONCAT: return choose_for_concat(rw, node);
+    default: return choose_for_kernel(rw, node);
+    }
+}
+
+static ig_value *convert_output(ig_rewriter *rw, int index, ig_value *value)
+{
+    return as_dtype(&rw->b, value, io_dtype(rw, rw->old->outputs[index].value->type.dtype));
+}
+
+const ig_pass ig_pass_precision = {"precision", find_uses, choose_precision, convert_output};

@@ -1,0 +1,27 @@
+/* For passes that give a convolution new weights. */
+#ifndef IG_PASSES_WEIGHTS_H
+#define IG_PASSES_WEIGHTS_H
+
+#include "passes/rewrite.h"
+
+/* A conv's constants. The sizes are those of the weights' first two axes, and of all the rest. */
+typedef struct {
+    const void *weights, *bias;
+    ingot_dtype dtype;
+    int64_t rows, columns, taps, filters;
+} ig_conv_weights;
+
+/* FP32, FP16 or BF16: what tuned kernels take. */
+bool ig_is_product_dtype(ingot_dtype dtype);
+/* Every conv has constant weights after the pass "products". */
+ig_conv_weights ig_weights_of(const ig_rewriter *rw, const ig_node *conv);
+/* Zeroed FP32 constants: [filters, channels, the window's taps...] and [filters]. */
+ig_value *ig_new_weights(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window,
+                         float **data);
+ig_value *ig_new_bias(ig_builder *b, int64_t filters, float **data);
+bool ig_has_plain_epilogue(const ig_node *node);
+/* The node again, with other operands. `conv` may be a changed copy. */
+ig_value *ig_emit_conv(ig_rewriter *rw, const ig_node *conv, ig_value *x, ig_value *weights,
+                       ig_value *bias, const ig_type *types);
+
+#endif
