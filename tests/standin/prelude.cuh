@@ -87,6 +87,24 @@ template <class A, class B> inline auto min(A a, B b) { return b < a || a != a ?
 template <class A, class B> inline auto max(A a, B b) { return b > a || a != a ? b : a; }
 // clang-format on
 
+// A card converts FP16 in PTX.
+inline float host_f16_to_f32(unsigned short bits)
+{
+    unsigned magnitude = bits & 0x7FFF, special = magnitude >= 0x7C00 ? 0x7F800000 : 0;
+    float value = magnitude < 0x400 ? magnitude / 16777216.0f
+                                    : __uint_as_float(((magnitude << 13) + (112 << 23)) | special);
+    return bits & 0x8000 ? -value : value;
+}
+
+inline unsigned short host_f32_to_f16(float value)
+{
+    unsigned sign = __float_as_uint(value) >> 16 & 0x8000, bits = __float_as_uint(fabsf(value));
+    if (isnan(value)) return 0x7FFF;
+    if (fabsf(value) >= 65520.0f) return sign | 0x7C00;
+    if (bits < 113u << 23) return sign | (unsigned)rintf(fabsf(value) * 16777216.0f);
+    return sign | (bits - (112 << 23) + 0xFFF + (bits >> 13 & 1)) >> 13;
+}
+
 // What the entry of a kernel is made of.
 template <class A> A standin_argument_of(void (*)(A));
 

@@ -1,0 +1,289 @@
+#include "backend/cuda/emit/program.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    ig_emitter *e;
+    ig_program program;
+    const ig_point *point;
+    bool *varies; /* from lane to lane */
+} writer;
+
+static ig_dim lane_stride(const ig_value *tensor, const ig_point *point)
+{
+    return point->lane_axis < 0 ? IG_ZERO : tensor->place.strides[point->lane_axis];
+}
+
+/* `moving` has a bit for each axis along which the address moves. */
+static int alignment_along(const ig_dims *pool, const ig_value *tensor, int axis, unsigned moving,
+                           int most)
+{
+    if (axis < 0 || tensor->place.strides[axis] != IG_ONE) return 1;
+    for (int other = -1; other < tensor->type.rank; other++) {
+        if (other == axis || (other >= 0 && !(moving >> other & 1))) continue;
+        ig_dim step = other < 0 ? tensor->place.offset : tensor->place.strides[other];
+        while (most > 1 && !ig_dim_is_multiple(pool, step, most)) most /= 2;
+    }
+    return most;
+}
+
+int ig_lane_alignment(const ig_dims *pool, const ig_value *tensor, const ig_point *point)
+{
+    return alignment_along(pool, tensor, point->lane_axis, point->heads, point->lane_multiple);
+}
+
+bool ig_is_read_early(const ig_value *tensor, const ig_point *point)
+{
+    if (!point->reads_early || lane_stride(tensor, point) == IG_ZERO) return false;
+    for (int axis = 0; axis < tensor->type.rank; axis++)
+        if (axis != point->lane_axis && tensor->place.strides[axis] != IG_ZERO) return true;
+    return false;
+}
+
+static void emit_address(ig_emitter *e, const ig_value *tensor, const ig_point *point)
+{
+    ig_code(e, "%s + (0", ig_pointer_term(e, tensor).text);
+    for (int axis = 0; axis < tensor->type.rank; axis++)
+        if ((point->heads >> axis & 1) && tensor->place.strides[axis] != IG_ZERO)
+            ig_code(e, " + c%d * %s", axis,
+                    ig_dim_term(e, tensor->place.strides[axis], tensor).text);
+    ig_code(e, ")");
+}
+
+static void emit_access(ig_emitter *e, const char *function, const ig_value *tensor,
+                        const ig_point *point)
+{
+    ig_code(e, "%s<%d>(", function, ig_lane_alignment(e->pool, tensor, point));
+    emit_address(e, tensor, point);
+    ig_code(e, ", %s, %s", ig_dim_term(e, lane_stride(tensor, point), tensor).text,
+            point->lane_axis < 0 ? "1" : "count");
+}
+
+void ig_emit_read(ig_emitter *e, const ig_value *tensor, const ig_point *point)
+{
+    emit_access(e, "read_lanes", tensor, point);
+    ig_code(e, ")");
+}
+
+void ig_emit_write(ig_emitter *e, const ig_value *tensor, const ig_point *point)
+{
+    emit_access(e, "    write_lanes", tensor, point);
+    ig_code(e, ", results);\n");
+}
+
+void ig_emit_constant(ig_emitter *e, ingot_dtype dtype, ig_scalar value)
+{
+    if (dtype == INGOT_FLOAT32) {
+        float narrow = (float)value.real;
+        uint32_t bits;
+        memcpy(&bits, &narrow, sizeof bits);
+        ig_code(e, "__uint_as_float(0x%" PRIx32 "u)", bits);
+    } else if (dtype == INGOT_FLOAT64) {
+        ig_code(e, "__longlong_as_double((i64)0x%" PRIx64 "ull)", (uint64_t)value.integer);
+    } else {
+        ig_code(e, "(%s)0x%" PRIx64 "ull", ig_register_name(dtype), (uint64_t)value.integer);
+    }
+}
+
+static void emit_reg(const writer *w, ig_reg reg)
+{
+    ig_code(w->e, w->varies[reg] ? "r%d[l]" : "r%d", reg);
+}
+
+static const ig_value *tensor_of(const writer *w, const ig_instr *instr)
+{
+    return w->e->step->node->inputs[instr->input];
+}
+
+/* An index that is a coordinate of an axis of the same size needs no clamp. */
+static bool is_own_coordinate(const writer *w, const ig_instr *fetch, int axis)
+{
+    const ig_instr *index = &w->program.instrs[fetch->args[axis]];
+    return index->op == IG_COORD &&
+           w->point->domain->dims[index->axis] == tensor_of(w, fetch)->type.dims[axis];
+}
+
+/* The axis along which the lanes fetch neighbours, if nothing else changes between them; or -1. */
+static int fetched_row(const writer *w, const ig_instr *fetch)
+{
+    int row = -1;
+    for (int axis = 0; axis < fetch->arg_count; axis++) {
+        if (!w->varies[fetch->args[axis]]) continue;
+        if (row >= 0 || !is_own_coordinate(w, fetch, axis)) return -1;
+        row = axis;
+    }
+    return row;
+}
+
+static void emit_fetch_address(const writer *w, const ig_instr *fetch, int row)
+{
+    ig_emitter *e = w->e;
+    const ig_value *tensor = tensor_of(w, fetch);
+    ig_code(e, "%s + (0", ig_pointer_term(e, tensor).text);
+    for (int axis = 0; axis < fetch->arg_count; axis++) {
+        ig_reg index = fetch->args[axis];
+        if (tensor->place.strides[axis] == IG_ZERO) continue;
+        if (axis == row || (!w->varies[index] && is_own_coordinate(w, fetch, axis))) {
+            ig_code(e, axis == row ? " + (Offset)r%d[0]" : " + (Offset)r%d", index);
+        } else {
+            const char *type = ig_register_name(w->program.instrs[index].type);
+            ig_code(e, " + (Offset)clamp_index<%s>(", type);
+            emit_reg(w, index);
+            ig_code(e, ", %s)", ig_dim_term(e, tensor->type.dims[axis], tensor).text);
+        }
+        ig_code(e, " * %s", ig_dim_term(e, tensor->place.strides[axis], tensor).text);
+    }
+    ig_code(e, ")");
+}
+
+/* Clamping finds no element in an empty tensor. Writes `condition ? ` or `true ? `. */
+static void emit_if_not_empty(const writer *w, const ig_instr *fetch)
+{
+    const ig_value *tensor = tensor_of(w, fetch);
+    ig_code(w->e, "true");
+    for (int axis = 0; axis < fetch->arg_count; axis++)
+        if (ig_dim_low(w->e->pool, tensor->type.dims[axis]) < 1 &&
+            !is_own_coordinate(w, fetch, axis))
+            ig_code(w->e, " && %s > 0", ig_dim_term(w->e, tensor->type.dims[axis], tensor).text);
+    ig_code(w->e, " ? ");
+}
+
+/* Where an instruction reads all its lanes at once, declares them as `vN` and returns true. */
+static bool emit_lanes_read(const writer *w, int at)
+{
+    ig_emitter *e = w->e;
+    const ig_instr *instr = &w->program.instrs[at];
+    int row = instr->op == IG_FETCH ? fetched_row(w, instr) : -1;
+    if (row < 0 && !(instr->op == IG_LOAD && w->varies[at])) return false;
+    const ig_value *tensor = tensor_of(w, instr);
+    ig_code(e, "    const auto v%d = ", at);
+    if (row >= 0) {
+        ig_code(e, "read_lanes<%d>(",
+                alignment_along(e->pool, tensor, row, ~0u, w->point->lane_multiple));
+        emit_fetch_address(w, instr, row);
+        ig_code(e, ", %s, ", ig_dim_term(e, tensor->place.strides[row], tensor).text);
+        emit_if_not_empty(w, instr);
+        ig_code(e, "count : 0)");
+    } else if (ig_is_read_early(tensor, w->point)) {
+        ig_code(e, "early.input%d", instr->input);
+    } else {
+        ig_emit_read(e, tensor, w->point);
+    }
+    ig_code(e, ";\n");
+    return true;
+}
+
+/* The x of x * sigmoid(x), where the result is stored too coarsely to show a shortcut; or -1. */
+static int narrow_silu_argument(const writer *w, const ig_instr *instr)
+{
+    if (instr->op != IG_MUL || instr->type != INGOT_FLOAT32 || w->e->step->node->op != IG_OP_CONV ||
+        !ig_dtype_is_narrow(w->e->step->node->inputs[0]->type.dtype) ||
+        !ig_dtype_is_narrow(w->e->step->node->outputs[0]->type.dtype))
+        return -1;
+    for (int side = 0; side < 2; side++) {
+        const ig_instr *gate = &w->program.instrs[instr->args[side]];
+        if (gate->op == IG_SIGMOID && gate->args[0] == instr->args[!side]) return gate->args[0];
+    }
+    return -1;
+}
+
+static void emit_call(const writer *w, const ig_instr *instr)
+{
+    int silu = narrow_silu_argument(w, instr);
+    if (silu >= 0)
+        ig_code(w->e, "narrow_silu(");
+    else if (instr->op == IG_CAST)
+        ig_code(w->e, "Cast<%s>::from(", ig_register_name(instr->type));
+    else
+        ig_code(w->e, "op_%s(", ig_scalar_op_name(instr->op));
+    for (int a = 0; a < (silu >= 0 ? 1 : instr->arg_count); a++) {
+        if (a) ig_code(w->e, ", ");
+        emit_reg(w, silu >= 0 ? (ig_reg)silu : instr->args[a]);
+    }
+    ig_code(w->e, ")");
+}
+
+static void emit_expression(const writer *w, int at)
+{
+    ig_emitter *e = w->e;
+    const ig_instr *instr = &w->program.instrs[at];
+    const char *type = ig_register_name(instr->type);
+    switch (instr->op) {
+    case IG_CONST: ig_emit_constant(e, instr->type, instr->constant); break;
+    case IG_DIM: ig_code(e, "(%s)%s", type, ig_dim_term(e, instr->dim, NULL).text); break;
+    case IG_ACC: ig_code(e, w->varies[at] ? "sums[l]" : "sums[0]"); break;
+    case IG_COORD:
+        if (w->point->heads >> instr->axis & 1)
+            ig_code(e, "(%s)(c%d%s)", type, instr->axis, w->varies[at] ? " + l" : "");
+        else
+            ig_code(e, "0");
+        break;
+    case IG_LOAD:
+        ig_code(e, "widen(*(");
+        emit_address(e, tensor_of(w, instr), w->point);
+        ig_code(e, "))");
+        break;
+    case IG_FETCH:
+        emit_if_not_empty(w, instr);
+        ig_code(e, "widen(*(");
+        emit_fetch_address(w, instr, -1);
+        ig_code(e, ")) : (%s)0", type);
+        break;
+    default: emit_call(w, instr);
+    }
+}
+
+static bool varies_by_lane(const writer *w, const ig_instr *instr)
+{
+    if (instr->op == IG_ACC) return w->point->lane_axis >= 0;
+    if (instr->op == IG_COORD) return instr->axis == w->point->lane_axis;
+    if (instr->op == IG_LOAD) return lane_stride(tensor_of(w, instr), w->point) != IG_ZERO;
+    for (int a = 0; a < instr->arg_count; a++)
+        if (w->varies[instr->args[a]]) return true;
+    return false;
+}
+
+void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
+{
+    writer w = {e, program, point, calloc((size_t)program.count, sizeof(bool))};
+    if (!w.varies) {
+        e->code.failed = true;
+        return;
+    }
+    for (int i = 0; i < program.count; i++) {
+        const char *type = ig_register_name(program.instrs[i].type);
+        w.varies[i] = varies_by_lane(&w, &program.instrs[i]);
+        bool read = emit_lanes_read(&w, i);
+        if (w.varies[i])
+            ig_code(e, "    %s r%d[LANES];\n    EACH_LANE r%d[l] = ", type, i, i);
+        else
+            ig_code(e, "    const %s r%d = ", type, i);
+        if (read)
+            ig_code(e, "widen(v%d.get(l))", i);
+        else
+            emit_expression(&w, i);
+        ig_code(e, ";\n");
+    }
+    ig_code(e, "    EACH_LANE results[l] = ");
+    emit_reg(&w, (ig_reg)(program.count - 1));
+    ig_code(e, ";\n");
+    free(w.varies);
+}
+
+void ig_emit_item_epilogue(ig_emitter *e, const ig_loops *loops, const char *parameters)
+{
+    const ig_value *result = e->step->node->outputs[0];
+    ig_point point = {&result->type, ig_loop_heads(loops), loops->lane_axis, e->lanes, false};
+    ig_code(e, "typedef %s Result;\n", ig_register_name(result->type.dtype));
+    ig_emit_count(e, "item_count", loops);
+    ig_code(e, "INLINE void compute(const Operands &o, Item item, %sResult *results)\n{\n",
+            parameters);
+    ig_emit_coordinates(e, loops, "item");
+    ig_emit_program(e, e->step->node->epilogue, &point);
+    ig_code(e, "}\nINLINE void store(const Operands &o, Item item, const Result *results)\n{\n");
+    ig_emit_coordinates(e, loops, "item");
+    ig_emit_write(e, result, &point);
+    ig_code(e, "}\n");
+}

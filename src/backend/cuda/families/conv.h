@@ -1,0 +1,32 @@
+/* What the convolution families share: sizes, the order of the filters, and the arguments. */
+#ifndef IG_BACKEND_CUDA_FAMILIES_CONV_H
+#define IG_BACKEND_CUDA_FAMILIES_CONV_H
+
+#include "backend/cuda/family.h"
+#include "backend/cuda/kernels/arguments.cuh"
+
+typedef struct {
+    const ig_step *step;
+    int64_t groups, channels, filters, taps; /* channels and filters are those of one group */
+    int64_t padding;        /* each result's filters are padded to a multiple of it */
+    int64_t packed_filters; /* of one group, with that padding */
+    size_t element_bytes;   /* of x */
+} ig_conv_sizes;
+
+ig_conv_sizes ig_conv_sizes_of(const ig_step *step, int padding);
+/* Where one of a group's filters is among the packed ones. */
+int64_t ig_packed_filter(const ig_conv_sizes *sizes, int64_t filter);
+float ig_conv_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter, int64_t channel,
+                     int64_t tap);
+
+/* Packed weights begin with the FP32 bias, [group][packed filter] and `slack` zeroes. */
+size_t ig_bias_bytes(const ig_conv_sizes *sizes, int slack);
+void ig_pack_bias(const ig_conv_sizes *sizes, void *packed);
+
+/* The size of the window on one of the three axes that kernels have. */
+int64_t ig_window_at(const ig_window *window, const int64_t *values, int axis);
+int64_t ig_conv_pixels(const ig_node *node, const int64_t *dim_values);
+ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes, int bias_slack,
+                          ig_conv_arguments *arguments, ingot_error *error);
+
+#endif

@@ -1,0 +1,14 @@
+/* A convolution's input as Hopper's copy engine reads it. */
+#ifndef IG_BACKEND_CUDA_FAMILIES_IM2COL_H
+#define IG_BACKEND_CUDA_FAMILIES_IM2COL_H
+
+#include "backend/cuda/families/conv.h"
+
+/* Whether the window's strides, padding and reach fit the fields of a tensor map. */
+bool ig_im2col_fits(const ig_step *step);
+/* For loads of `rows` pixels by `row_bytes`. `load` gets the IG_LOAD_ kind that the kernel must
+ * use. */
+ingot_status ig_im2col_map(const ig_binding *binding, const ig_conv_geometry *g, int rows,
+                           int row_bytes, ig_tensor_map *map, int *load, ingot_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* A family of CUDA kernels: one source file, and the host code that knows its tactics. */
+#ifndef IG_BACKEND_CUDA_FAMILY_H
+#define IG_BACKEND_CUDA_FAMILY_H
+
+#include "backend/cuda/emit/emitter.h"
+#include "backend/cuda/runtime.h"
+
+/* The tactics proposed so far. */
+typedef struct {
+    const ig_cuda_card *card;
+    const ig_step *step;
+    const int64_t *dim_values;
+    int32_t family;
+    ig_tactic *tactics;
+    size_t count;
+} ig_proposal;
+
+/* Adds a tactic of the current family, unless it is there already. */
+void ig_propose(ig_proposal *proposal, int32_t first_knob, int32_t second_knob, int32_t third_knob);
+
+/* What `bind` works from, and fills in. */
+typedef struct {
+    ig_device *device;
+    const ig_step *step;
+    const ig_tactic *tactic;
+    const ig_operands *operands;
+    void *arguments; /* zeroed: the fixed part, which the Operands follow */
+    int entry;
+    int64_t blocks;
+    unsigned threads, cluster;
+} ig_binding;
+
+typedef struct {
+    void (*propose)(ig_proposal *);
+    void (*describe)(const ig_step *, const ig_tactic *, ig_tactic_info *);
+    void (*write)(ig_emitter *, const ig_cuda_card *, const ig_tactic *);
+    /* Both NULL for a family without weights. All tactics of a family pack alike. */
+    size_t (*packed_bytes)(const ig_step *);
+    void (*pack)(const ig_step *, void *packed);
+    size_t fixed_argument_bytes;
+    ingot_status (*bind)(ig_binding *, ingot_error *);
+} ig_cuda_family;
+
+extern const ig_cuda_family ig_cuda_map, ig_cuda_reduce, ig_cuda_conv_wgmma, ig_cuda_conv_depthwise,
+    ig_cuda_conv_plain, ig_cuda_matmul_plain;
+
+#endif

@@ -1,0 +1,219 @@
+/* The back end's kernel calls, over the families. */
+#include "backend/cuda/family.h"
+#include "base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A driver's limit on a kernel's arguments. */
+enum { MAX_ARGUMENT_BYTES = 4096 };
+
+/* In order of preference. Plans store a family's index. */
+static const ig_cuda_family *const families[] = {
+    &ig_cuda_map,        &ig_cuda_reduce,     &ig_cuda_conv_depthwise,
+    &ig_cuda_conv_wgmma, &ig_cuda_conv_plain, &ig_cuda_matmul_plain};
+
+struct ig_kernel {
+    ig_device *device;
+    ig_step step;
+    ig_tactic tactic;
+    ig_cuda_function *functions[IG_MAX_KERNEL_ENTRIES];
+    int shared_bytes[IG_MAX_KERNEL_ENTRIES];
+    size_t argument_bytes;
+    int value_count;
+    ig_kernel_value values[];
+};
+
+typedef struct {
+    ig_cuda_launch launch;
+    _Alignas(64) char arguments[];
+} bound_launch;
+
+void ig_propose(ig_proposal *proposal, int32_t first_knob, int32_t second_knob, int32_t third_knob)
+{
+    ig_tactic tactic = {proposal->family, {first_knob, second_knob, third_knob}};
+    for (size_t i = 0; i < proposal->count; i++)
+        if (memcmp(&proposal->tactics[i], &tactic, sizeof tactic) == 0) return;
+    if (proposal->count < IG_MAX_TACTICS) proposal->tactics[proposal->count++] = tactic;
+}
+
+static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim_values,
+                      ig_tactic *out)
+{
+    ig_proposal proposal = {ig_cuda_card_of(device), step, dim_values, .tactics = out};
+    for (; proposal.family < (int32_t)IG_COUNT(families); proposal.family++)
+        families[proposal.family]->propose(&proposal);
+    return proposal.count;
+}
+
+static const char *arithmetic_of(const ig_node *node)
+{
+    ingot_dtype dtype = ig_register_type(node->outputs[0]->type.dtype);
+    if (dtype == INGOT_FLOAT32 || node->op == IG_OP_CONV || node->op == IG_OP_MATMUL) return "fp32";
+    return dtype == INGOT_FLOAT64 ? "fp64" : ingot_dtype_name(dtype);
+}
+
+static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_tactic *tactic)
+{
+    (void)device;
+    ig_tactic_info info = {.precision = arithmetic_of(step->node),
+                           .packing_id = (uint64_t)tactic->family + 1};
+    families[tactic->family]->describe(step, tactic, &info);
+    return info;
+}
+
+static void free_emitter(ig_emitter *e)
+{
+    ig_text_free(&e->macros);
+    ig_text_free(&e->code);
+    free(e);
+}
+
+static size_t argument_bytes(const ig_emitter *e, const ig_tactic *tactic)
+{
+    size_t words = (size_t)ig_pointer_count(e->step->node) + (size_t)ig_max(e->value_count, 1);
+    return (size_t)ig_round_up(
+        (int64_t)(families[tactic->family]->fixed_argument_bytes + 8 * words), 64);
+}
+
+/* Loading writes the source again, to learn the arguments that it takes. */
+static ingot_status write_kernel(ig_device *device, const ig_step *step, const ig_tactic *tactic,
+                                 ig_emitter **out, ingot_error *error)
+{
+    if (tactic->family < 0 || tactic->family >= (int32_t)IG_COUNT(families))
+        return IG_FAIL(error, INGOT_INVALID_FILE, "the plan names an unknown kernel");
+    ig_emitter *e = calloc(1, sizeof *e);
+    if (!e) return IG_NO_MEMORY(error);
+    e->step = step;
+    e->pool = step->graph->dims;
+    families[tactic->family]->write(e, ig_cuda_card_of(device), tactic);
+    ingot_status status = e->code.failed ? IG_NO_MEMORY(error) : INGOT_OK;
+    if (e->too_many_values || argument_bytes(e, tactic) > MAX_ARGUMENT_BYTES)
+        status = IG_FAIL(error, INGOT_UNSUPPORTED,
+                         "the layer reads more tensors than one CUDA kernel can take");
+    if (status == INGOT_OK)
+        *out = e;
+    else
+        free_emitter(e);
+    return status;
+}
+
+static ingot_status compile(ig_device *device, const ig_step *step, const ig_tactic *tactic,
+                            ig_blob **code, ingot_error *error)
+{
+    ig_emitter *e;
+    IG_TRY(write_kernel(device, step, tactic, &e, error));
+    ig_text source = {0};
+    ingot_status status = ig_emitter_source(e, &source, error);
+    if (status == INGOT_OK) status = ig_cuda_compile(device, source.data, code, error);
+    ig_text_free(&source);
+    free_emitter(e);
+    return status;
+}
+
+static size_t packed_bytes(ig_device *device, const ig_step *step, const ig_tactic *tactic)
+{
+    (void)device;
+    return families[tactic->family]->packed_bytes ? families[tactic->family]->packed_bytes(step)
+                                                  : 0;
+}
+
+static void pack(ig_device *device, const ig_step *step, const ig_tactic *tactic, void *packed)
+{
+    (void)device;
+    if (families[tactic->family]->pack) families[tactic->family]->pack(step, packed);
+}
+
+static void unload(ig_device *device, ig_kernel *kernel)
+{
+    for (int i = 0; kernel && i < IG_MAX_KERNEL_ENTRIES; i++)
+        if (kernel->functions[i]) ig_cuda_function_release(device, kernel->functions[i]);
+    free(kernel);
+}
+
+static ingot_status load(ig_device *device, const ig_step *step, const ig_tactic *tactic,
+                         ig_bytes code, ig_kernel **out, ingot_error *error)
+{
+    ig_emitter *e;
+    IG_TRY(write_kernel(device, step, tactic, &e, error));
+    ig_kernel *kernel = calloc(1, sizeof *kernel + e->value_count * sizeof *e->values);
+    ingot_status status = kernel ? INGOT_OK : IG_NO_MEMORY(error);
+    if (kernel) {
+        *kernel = (ig_kernel){device, *step, *tactic, .argument_bytes = argument_bytes(e, tactic),
+                              .value_count = e->value_count};
+        memcpy(kernel->values, e->values, e->value_count * sizeof *e->values);
+    }
+    for (int i = 0; status == INGOT_OK && i < e->entry_count; i++) {
+        kernel->shared_bytes[i] = e->entries[i].shared_bytes;
+        status = ig_cuda_function_load(device, code, e->entries[i].name, kernel->shared_bytes[i],
+                                       &kernel->functions[i], error);
+    }
+    free_emitter(e);
+    if (status == INGOT_OK)
+        *out = kernel;
+    else
+        unload(device, kernel);
+    return status;
+}
+
+static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    (void)kernel;
+    (void)dim_values;
+    return 0;
+}
+
+static size_t launch_bytes(const ig_kernel *kernel)
+{
+    return sizeof(bound_launch) + kernel->argument_bytes;
+}
+
+static void fill_operands(const ig_kernel *kernel, const ig_operands *operands, uint64_t *words)
+{
+    const ig_node *node = kernel->step.node;
+    for (int i = ig_operand_count(node); i < node->input_count; i++)
+        *words++ = (uintptr_t)operands->inputs[i].data;
+    for (int i = 0; i < node->output_count; i++) *words++ = (uintptr_t)operands->outputs[i].data;
+    for (int i = 0; i < kernel->value_count; i++)
+        *words++ = (uint64_t)ig_kernel_value_at(&kernel->values[i], operands->dim_values);
+}
+
+static ingot_status bind(const ig_kernel *kernel, const ig_operands *operands, void *launch,
+                         ingot_error *error)
+{
+    const ig_cuda_family *family = families[kernel->tactic.family];
+    bound_launch *bound = memset(launch, 0, launch_bytes(kernel));
+    ig_binding binding = {kernel->device, &kernel->step, &kernel->tactic, operands,
+                          .arguments = bound->arguments};
+    IG_TRY(family->bind(&binding, error));
+    if (binding.blocks > INT32_MAX)
+        return IG_FAIL(error, INGOT_UNSUPPORTED, "the layer is too large for one CUDA launch");
+    fill_operands(kernel, operands,
+                  (uint64_t *)(void *)(bound->arguments + family->fixed_argument_bytes));
+    bound->launch = (ig_cuda_launch){.function = kernel->functions[binding.entry],
+                                     .grid = {(unsigned)binding.blocks, 1, 1},
+                                     .threads = binding.threads,
+                                     .shared_bytes = (unsigned)kernel->shared_bytes[binding.entry],
+                                     .cluster = binding.cluster,
+                                     .overlap = true};
+    return INGOT_OK;
+}
+
+static ingot_status run(const ig_kernel *kernel, const void *launch, void *stream,
+                        ingot_error *error)
+{
+    const bound_launch *bound = launch;
+    return ig_cuda_run(kernel->device, &bound->launch, bound->arguments, stream, error);
+}
+
+const ig_kernel_calls ig_cuda_kernel_calls = {.propose = propose,
+                                              .describe = describe,
+                                              .compile = compile,
+                                              .packed_bytes = packed_bytes,
+                                              .pack = pack,
+                                              .load = load,
+                                              .unload = unload,
+                                              .workspace_bytes = workspace_bytes,
+                                              .launch_bytes = launch_bytes,
+                                              .bind = bind,
+                                              .launch = run};

@@ -1,0 +1,37 @@
+/* The fixed part of the kernels' arguments. Both the host's C and the kernels include this.
+ * A kernel takes one of these followed by its Operands, which the host writes for each step. */
+
+/* Always three spatial axes, outermost first; those that a convolution lacks have size 1. */
+typedef struct {
+    int pixels, channels, filters; /* of the result, of a group's input and of a group's result */
+    int packed_filters;            /* a group's, with padding */
+    int in[3], out[3], taps[3], stride[3], dilation[3], before[3];
+    long long image_stride, in_strides[3];
+} ig_conv_geometry;
+
+typedef struct {
+    ig_conv_geometry g;
+    const void *x, *weights;
+    const float *bias;
+} ig_conv_arguments;
+
+enum { IG_LOAD_ROWS, IG_LOAD_IM2COL_2D, IG_LOAD_IM2COL_3D };
+
+/* Follows the tensor map of x. */
+typedef struct {
+    ig_conv_arguments conv;
+    int load, channel_blocks, steps, column_tiles, tiles, unused;
+} ig_wgmma_arguments;
+
+enum { IG_MAX_BATCH_AXES = 6 };
+
+typedef struct {
+    const void *data;
+    long long batch_strides[IG_MAX_BATCH_AXES], outer_stride, depth_stride;
+} ig_matrix_operand;
+
+typedef struct {
+    ig_matrix_operand left, right;
+    int batch_dims[IG_MAX_BATCH_AXES]; /* innermost first */
+    int batch_rank, rows, columns, depth;
+} ig_matmul_arguments;

@@ -1,0 +1,75 @@
+// Hopper's barriers, copy engine and clusters. Addresses in shared memory are 32-bit.
+
+struct __align__(64) TensorMap { u64 opaque[16]; };
+
+INLINE void barrier_init(u32 barrier, u32 arrivals)
+{
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+INLINE void barrier_wait(u32 barrier, u32 phase)
+{
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }"
+                 ::"r"(barrier), "r"(phase) : "memory");
+}
+
+INLINE void barrier_arrive_for_warp(u32 barrier)
+{
+    if (threadIdx.x % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+INLINE void barrier_expect(u32 barrier, u32 bytes)
+{
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+}
+
+INLINE void copy_bytes(u32 to, const void *from, u32 bytes, u32 barrier)
+{
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                 ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
+}
+
+INLINE void copy_rows(u32 to, const TensorMap *map, int channel, int row, u32 barrier)
+{
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
+                 ::"r"(to), "l"(map), "r"(channel), "r"(row), "r"(barrier) : "memory");
+}
+
+// The copy engine walks the pixels from `corner`, and does the padding and striding.
+INLINE void copy_im2col_2d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dy, u16 dx, u32 barrier)
+{
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};"
+                 ::"r"(to), "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.image), "r"(barrier),
+                   "h"(dx), "h"(dy) : "memory");
+}
+
+INLINE void copy_im2col_3d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dz, u16 dy, u16 dx, u32 barrier)
+{
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};"
+                 ::"r"(to), "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]), "r"(corner.image),
+                   "r"(barrier), "h"(dx), "h"(dy), "h"(dz) : "memory");
+}
+
+// A depth-major tile of swizzled rows of ROW_BYTES, in groups of 8.
+INLINE u64 tile_descriptor(u32 address)
+{
+    const u64 swizzle = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
+    return (address & 0x3FFFF) >> 4 | 1ull << 16 | (u64)(8 * ROW_BYTES / 16) << 32 | swizzle << 62;
+}
+
+// Keeps the compiler from moving a use of the sums across the wgmma fences and waits.
+template <int SLABS, int SUMS> INLINE void pin(float (&sums)[SLABS][SUMS])
+{
+    UNROLL for (int i = 0; i < SLABS * SUMS; i++) asm volatile("" : "+f"(sums[i / SUMS][i % SUMS])::"memory");
+}
+
+INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
+INLINE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+INLINE u32 in_block_of_cluster(u32 address, u32 block)
+{
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
+    return address;
+}

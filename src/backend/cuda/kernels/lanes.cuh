@@ -1,0 +1,90 @@
+// A thread works on LANES neighbouring elements at once. They travel as 32-bit words, so that
+// narrow ones stay packed until they are used.
+
+#define EACH_LANE UNROLL for (int l = 0; l < LANES; l++)
+
+template <int WORDS> struct __align__(4 * WORDS) Words { u32 at[WORDS]; };
+
+template <class T> struct Lanes {
+    enum { WORDS = (LANES * sizeof(T) + 3) / 4 };
+    u32 words[WORDS];
+
+    union Element {
+        u32 words[2];
+        T value;
+    };
+
+    __device__ __forceinline__ T get(int lane) const
+    {
+        int byte = lane * sizeof(T);
+        Element element = {{words[byte / 4] >> 8 * (byte % 4), sizeof(T) == 8 ? words[byte / 4 + (sizeof(T) == 8)] : 0}};
+        return element.value;
+    }
+
+    // The lane must still be zero.
+    __device__ __forceinline__ void set(int lane, T value)
+    {
+        int byte = lane * sizeof(T);
+        Element element = {{0, 0}};
+        element.value = value;
+        words[byte / 4] |= element.words[0] << 8 * (byte % 4);
+        if (sizeof(T) == 8) words[byte / 4 + (sizeof(T) == 8)] = element.words[1];
+    }
+};
+
+// ALIGNED counts the elements that an address is a multiple of; above 1, the stride is 1.
+template <class T, int ALIGNED> struct Access {
+    enum { BYTES = ALIGNED * sizeof(T), WIDE = ALIGNED > 1 && BYTES >= 4, WORDS = BYTES >= 16 ? 4 : BYTES >= 8 ? 2 : 1 };
+};
+
+// Lanes from `count` on are not read, and are zero.
+template <int ALIGNED, class T> INLINE Lanes<T> read_lanes(const T *from, i64 stride, int count)
+{
+    typedef Access<T, ALIGNED> A;
+    Lanes<T> lanes = {};
+    if (A::WIDE && count == LANES) {
+        UNROLL for (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
+            Words<A::WORDS> words = ((const Words<A::WORDS> *)from)[unit];
+            UNROLL for (int w = 0; w < A::WORDS; w++) lanes.words[unit * A::WORDS + w] = words.at[w];
+        }
+    } else {
+        EACH_LANE if (l < count) lanes.set(l, from[l * stride]);
+    }
+    return lanes;
+}
+
+template <class T, class Value> INLINE void pack(Lanes<T> &lanes, const Value *values)
+{
+    EACH_LANE {
+        T stored;
+        narrow(stored, values[l]);
+        lanes.set(l, stored);
+    }
+}
+
+#if __CUDA_ARCH__ >= 800 && LANES > 1
+#define PACK_PAIRS(T, name)                                                                        \
+    INLINE void pack(Lanes<T> &lanes, const float *values)                                         \
+    {                                                                                              \
+        UNROLL for (int w = 0; w < LANES / 2; w++)                                                 \
+            asm("cvt.rn." name "x2.f32 %0, %1, %2;" : "=r"(lanes.words[w]) : "f"(values[2 * w + 1]), "f"(values[2 * w])); \
+    }
+PACK_PAIRS(F16, "f16")
+PACK_PAIRS(BF16, "bf16")
+#endif
+
+template <int ALIGNED, class T, class Value> INLINE void write_lanes(T *to, i64 stride, int count, const Value *values)
+{
+    typedef Access<T, ALIGNED> A;
+    Lanes<T> lanes = {};
+    pack(lanes, values);
+    if (A::WIDE && count == LANES) {
+        UNROLL for (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
+            Words<A::WORDS> words;
+            UNROLL for (int w = 0; w < A::WORDS; w++) words.at[w] = lanes.words[unit * A::WORDS + w];
+            ((Words<A::WORDS> *)to)[unit] = words;
+        }
+    } else {
+        EACH_LANE if (l < count) to[l * stride] = lanes.get(l);
+    }
+}

@@ -1,0 +1,159 @@
+// Element types, and the scalar ops of graph/scalar.h.
+
+#define INLINE static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+
+typedef unsigned char u8;
+typedef signed char i8;
+typedef unsigned short u16;
+typedef short i16;
+typedef unsigned u32;
+typedef int i32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+// Types of storage only.
+struct F16 { u16 bits; };
+struct BF16 { u16 bits; };
+struct Bool { u8 bits; };
+
+template <class T> INLINE T widen(T x) { return x; }
+INLINE bool widen(Bool x) { return x.bits != 0; }
+INLINE float widen(BF16 x) { return __uint_as_float((u32)x.bits << 16); }
+
+template <class T> INLINE void narrow(T &to, T x) { to = x; }
+INLINE void narrow(Bool &to, bool x) { to.bits = x; }
+INLINE void narrow(BF16 &to, float x)
+{
+    u32 bits = __float_as_uint(x);
+    to.bits = x != x ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+#ifdef __CUDA_ARCH__
+INLINE float widen(F16 x)
+{
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+    return wide;
+}
+INLINE void narrow(F16 &to, float x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(x)); }
+#else // compiled for a host, which brings these
+INLINE float widen(F16 x) { return host_f16_to_f32(x.bits); }
+INLINE void narrow(F16 &to, float x) { to.bits = host_f32_to_f16(x); }
+#endif
+
+template <class Storage> INLINE float rounded(float x)
+{
+    Storage stored;
+    narrow(stored, x);
+    return widen(stored);
+}
+
+template <class To> struct Cast {
+    template <class Real> INLINE To saturated(Real x)
+    {
+        const bool is_signed = (To)-1 < (To)0;
+        const To largest = (To)(~0ull >> (64 - 8 * sizeof(To) + is_signed)), lowest = (To)~largest;
+        return x != x ? (To)0 : x >= (Real)largest ? largest : x <= (Real)lowest ? lowest : (To)x;
+    }
+    INLINE To from(float x) { return saturated(x); }
+    INLINE To from(double x) { return saturated(x); }
+    template <class From> INLINE To from(From x) { return (To)x; }
+};
+#define PLAIN_CAST(To) template <> struct Cast<To> { template <class From> INLINE To from(From x) { return (To)x; } };
+PLAIN_CAST(bool)
+PLAIN_CAST(float)
+PLAIN_CAST(double)
+
+// The templates are for integers, which wrap; the overloads after them for floats.
+template <class T> INLINE T op_neg(T x) { return (T)(0 - (u64)x); }
+template <class T> INLINE T op_abs(T x) { return x < (T)0 ? op_neg(x) : x; }
+template <class T> INLINE T op_add(T x, T y) { return (T)((u64)x + (u64)y); }
+template <class T> INLINE T op_sub(T x, T y) { return (T)((u64)x - (u64)y); }
+template <class T> INLINE T op_mul(T x, T y) { return (T)((u64)x * (u64)y); }
+template <class T> INLINE bool is_minus_one(T x) { return x < (T)0 && x == (T)-1; }
+template <class T> INLINE T op_div(T x, T y) { return y == 0 ? (T)0 : is_minus_one(y) ? op_neg(x) : (T)(x / y); }
+template <class T> INLINE T op_rem(T x, T y) { return y == 0 || is_minus_one(y) ? (T)0 : (T)(x % y); }
+template <class T> INLINE T op_min(T x, T y) { return x < y || x != x ? x : y; }
+template <class T> INLINE T op_max(T x, T y) { return x > y || x != x ? x : y; }
+template <class T> INLINE T op_not(T x) { return (T)~x; }
+INLINE bool op_not(bool x) { return !x; }
+template <class T> INLINE T op_and(T x, T y) { return (T)(x & y); }
+template <class T> INLINE T op_or(T x, T y) { return (T)(x | y); }
+template <class T> INLINE T op_xor(T x, T y) { return (T)(x ^ y); }
+template <class T> INLINE bool op_equal(T x, T y) { return x == y; }
+template <class T> INLINE bool op_less(T x, T y) { return x < y; }
+template <class T> INLINE bool op_less_equal(T x, T y) { return x <= y; }
+template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice ? yes : no; }
+
+#define FLOAT_OPS(T, f)                                    \
+    INLINE T op_neg(T x) { return -x; }                    \
+    INLINE T op_abs(T x) { return fabs##f(x); }            \
+    INLINE T op_floor(T x) { return floor##f(x); }         \
+    INLINE T op_ceil(T x) { return ceil##f(x); }           \
+    INLINE T op_round(T x) { return rint##f(x); }          \
+    INLINE T op_sqrt(T x) { return sqrt##f(x); }           \
+    INLINE T op_exp(T x) { return exp##f(x); }             \
+    INLINE T op_log(T x) { return log##f(x); }             \
+    INLINE T op_tanh(T x) { return tanh##f(x); }           \
+    INLINE T op_erf(T x) { return erf##f(x); }             \
+    INLINE T op_add(T x, T y) { return x + y; }            \
+    INLINE T op_sub(T x, T y) { return x - y; }            \
+    INLINE T op_mul(T x, T y) { return x * y; }            \
+    INLINE T op_div(T x, T y) { return x / y; }            \
+    INLINE T op_rem(T x, T y) { return fmod##f(x, y); }    \
+    INLINE T op_pow(T x, T y) { return pow##f(x, y); }     \
+    INLINE T op_round_f16(T x) { return rounded<F16>(x); } \
+    INLINE T op_round_bf16(T x) { return rounded<BF16>(x); }
+FLOAT_OPS(float, f)
+FLOAT_OPS(double, )
+
+INLINE float op_sigmoid(float x) { return __fdividef(1.0f, 1.0f + __expf(-x)); }
+INLINE double op_sigmoid(double x) { return 1 / (1 + exp(-x)); }
+
+#if __CUDA_ARCH__ >= 800
+INLINE float op_min(float x, float y)
+{
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+INLINE float op_max(float x, float y)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+#endif
+
+// x * sigmoid(x), good to about FP16's precision, with one special-function step in place of two.
+INLINE float narrow_silu(float x)
+{
+#if __CUDA_ARCH__ >= 750
+    float half = 0.5f * x, tangent;
+    asm("tanh.approx.f32 %0, %1;" : "=f"(tangent) : "f"(half));
+    return fmaf(half, tangent, half);
+#else
+    return x * op_sigmoid(x);
+#endif
+}
+
+template <class T> INLINE T smaller(T x, T y) { return x < y ? x : y; }
+template <class T> INLINE T clamp_index(T index, T size)
+{
+    index = smaller(index, (T)(size - 1));
+    return index < 0 ? 0 : index;
+}
+
+// A kernel may start while the one before it ends, and must call this before it touches a tensor.
+INLINE void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+INLINE void let_next_kernel_start()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}

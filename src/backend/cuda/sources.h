@@ -1,0 +1,10 @@
+/* The files of kernels/, which the build embeds. */
+#ifndef IG_BACKEND_CUDA_SOURCES_H
+#define IG_BACKEND_CUDA_SOURCES_H
+
+extern const char ig_cuda_source_arguments[], ig_cuda_source_scalar[], ig_cuda_source_lanes[],
+    ig_cuda_source_product[], ig_cuda_source_tiles[], ig_cuda_source_hopper[], ig_cuda_source_map[],
+    ig_cuda_source_reduce[], ig_cuda_source_conv_plain[], ig_cuda_source_conv_depthwise[],
+    ig_cuda_source_conv_wgmma[], ig_cuda_source_matmul_plain[];
+
+#endif
