@@ -10,7 +10,7 @@ static ingot_status define(ig_onnx_wiring *wiring, const char *name, ig_onnx_def
                            ingot_error *error)
 {
     if (!name[0]) return INGOT_OK;
-    if (ig_onnx_definition_of(wiring, name))
+    if (ig_names_find(&wiring->names, name) >= 0)
         return IG_FAIL(error, INGOT_INVALID_FILE, "tensor '%s' is defined twice", name);
     wiring->definitions[ig_names_intern(&wiring->names, name)] = definition;
     return INGOT_OK;

@@ -76,6 +76,21 @@ static void a_shape_chain_becomes_one_reshape(void **state)
     ig_graph_release(graph);
 }
 
+static void a_forced_entry_of_a_new_shape_is_static(void **state)
+{
+    (void)state;
+    ig_text body = {0};
+    add_input(&body, "x", "N 3 4");
+    add_input(&body, "like", "N K");
+    add_node(&body, "Shape", "like", "shape", -1);
+    add_node(&body, "Reshape", "x shape", "y", -1);
+    add_output(&body, "y");
+    ig_graph *graph = import(model_of(body), NULL);
+    assert_output(graph, 0, IG_OP_RESHAPE, "[N, 12]");
+    assert_int_equal(graph->guard_count, 1);
+    ig_graph_release(graph);
+}
+
 static void evenly_spaced_indices_make_a_view(void **state)
 {
     (void)state;
@@ -149,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_weights_stay_in_the_file),
         cmocka_unit_test(a_shape_chain_becomes_one_reshape),
+        cmocka_unit_test(a_forced_entry_of_a_new_shape_is_static),
         cmocka_unit_test(evenly_spaced_indices_make_a_view),
         cmocka_unit_test(names_and_metadata_are_kept),
         cmocka_unit_test(a_long_chain_may_be_listed_backwards),

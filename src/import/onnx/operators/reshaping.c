@@ -53,6 +53,27 @@ static ig_dim copy_if_zero(ig_lowering *op, const ig_type *x, int axis, ig_dim e
     return entry;
 }
 
+/* The size that the number of elements leaves for one axis of a new shape. */
+static ig_dim size_left(ig_dims *pool, const ig_type *x, const ig_dim *dims, int rank, int axis)
+{
+    ig_dim others = ig_dim_mul(pool, ig_dim_product(pool, dims, axis),
+                               ig_dim_product(pool, dims + axis + 1, rank - axis - 1));
+    return ig_dim_div(pool, ig_dim_product(pool, x->dims, x->rank), others);
+}
+
+/* An entry that can only be one constant becomes that constant, so that the result is static. */
+static void pin_entries(ig_builder *b, const ig_type *x, ig_dim *dims, int rank)
+{
+    for (int axis = 0; axis < rank; axis++) {
+        if (ig_dim_is_const(b->dims, dims[axis], NULL)) continue;
+        ig_dim left = size_left(b->dims, x, dims, rank, axis);
+        if (ig_dim_const_or(b->dims, left, 0) <= 0) continue;
+        ig_add_guard(b, IG_GUARD_EQUAL, dims[axis], left,
+                     "a reshape must keep the number of elements", x, NULL);
+        dims[axis] = left;
+    }
+}
+
 static ig_value *lower_reshape(ig_lowering *op)
 {
     ig_dims *pool = op->b->dims;
@@ -67,7 +88,6 @@ static ig_value *lower_reshape(ig_lowering *op)
         if (ig_dim_const_or(pool, entry, 0) == -1) {
             if (inferred >= 0) return IG_INVALID(op, "the new shape has more than one -1");
             inferred = axis;
-            dims[axis] = IG_ONE;
             continue;
         }
         ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, entry, "the new shape has a negative size",
@@ -75,8 +95,9 @@ static ig_value *lower_reshape(ig_lowering *op)
         dims[axis] = allow_zero ? entry : copy_if_zero(op, &x->type, axis, entry);
     }
     if (inferred >= 0)
-        dims[inferred] = ig_dim_div(pool, ig_dim_product(pool, x->type.dims, x->type.rank),
-                                    ig_dim_product(pool, dims, shape.count));
+        dims[inferred] = size_left(pool, &x->type, dims, shape.count, inferred);
+    else
+        pin_entries(op->b, &x->type, dims, shape.count);
     return ig_reshape(op->b, x, shape.count, dims);
 }
 
