@@ -10,7 +10,7 @@
 static void for_each_seed(void (*check)(rig *))
 {
     const char *rounds = getenv("INGOT_TEST_ROUNDS");
-    for (long seed = 0; seed < (rounds ? strtol(rounds, NULL, 10) : 60); seed++) {
+    for (long seed = 0; seed < (rounds ? strtol(rounds, NULL, 10) : 150); seed++) {
         rig r;
         rig_begin(&r, (uint64_t)seed);
         check(&r);

@@ -1,5 +1,6 @@
 #include "rig.h"
 
+#include "graph/dump.h"
 #include "graph/evaluate.h"
 
 #include <math.h>
@@ -194,7 +195,8 @@ void rig_unbind(rig_step *step)
     step->device->kernels->unload(step->device, step->kernel);
 }
 
-static void compare(const rig *r, const rig_step *step, const ig_tensor *want, double tolerance)
+static void compare(const rig *r, const ig_node *node, const rig_step *step, const ig_tensor *want,
+                    double tolerance)
 {
     const ig_tensor *got = &step->result;
     if (ig_dtype_is_narrow(want->dtype)) tolerance += want->dtype == INGOT_FLOAT16 ? 1e-3 : 8e-3;
@@ -205,9 +207,11 @@ static void compare(const rig *r, const rig_step *step, const ig_tensor *want, d
             offset += rest % got->dims[axis] * got->strides[axis];
         double a = ig_get_real((char *)got->data + offset * size, got->dtype, 0);
         double b = ig_get_real(want->data, want->dtype, i);
-        if (a != b && !(isfinite(b) && fabs(a - b) <= tolerance * (1 + fabs(b))))
-            fail_msg("seed %d on %s: element %d is %.9g, not %.9g", (int)r->seed,
-                     step->device->name, (int)i, a, b);
+        if (a == b || (isfinite(b) && fabs(a - b) <= tolerance * (1 + fabs(b)))) continue;
+        ig_text text = {0};
+        ig_dump_signature(r->b.graph, node, &text);
+        fail_msg("seed %d on %s: element %d is %.9g, not %.9g in\n%s", (int)r->seed,
+                 step->device->name, (int)i, a, b, ig_text_string(&text));
     }
 }
 
@@ -222,10 +226,10 @@ void rig_check(rig *r, const ig_value *result, double tolerance)
     want.data = ig_arena_array(&r->arena, ig_tensor_count(&want), ingot_dtype_size(want.dtype));
     assert_int_equal(ig_evaluate_node(node, dim_values, inputs, &want, NULL), INGOT_OK);
     for (const ig_isa *const *isa = runnable_isas(); *isa; isa++) {
-        ig_device *device = rig_open((*isa)->name, (int)RIG_PICK(r, 1, 1, 1, 3));
+        ig_device *device = rig_open((*isa)->name, (int)RIG_PICK(r, 1, 1, 1, 1, 1, 3));
         rig_step step = rig_bind(r, device, node, inputs);
         assert_int_equal(rig_launch(&step), INGOT_OK);
-        compare(r, &step, &want, tolerance);
+        compare(r, node, &step, &want, tolerance);
         rig_unbind(&step);
         device->calls->close(device);
     }

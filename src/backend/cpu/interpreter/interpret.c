@@ -145,7 +145,8 @@ void ig_apply(const ig_operation *operation, ig_tile out, const ig_tile *args, i
         flattens = flat[a].col >= 0;
     }
     if (flattens) {
-        operation->run(operation, out, flat, (ig_extent){1, size.rows * size.cols});
+        ig_tile row = {out.data, 0, 1};
+        operation->run(operation, row, flat, (ig_extent){1, size.rows * size.cols});
     } else {
         operation->run(operation, out, args, size);
     }
