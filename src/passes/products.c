@@ -23,7 +23,7 @@ static ig_value *matmul_as_reduce(ig_builder *b, const ig_node *node)
     if (rank == INGOT_MAX_RANK)
         return ig_builder_fail(b, INGOT_UNSUPPORTED, "a product of %s takes a rank of %d at most",
                                ingot_dtype_name(type->dtype), INGOT_MAX_RANK - 1);
-    ig_shaped_view left = ig_identity_view(type);
+    ig_shaped_view left = ig_whole_view(type);
     left.type.dims[left.type.rank++] = x->type.dims[rank - 1];
     left.view.step[rank] = IG_ONE;
     ig_shaped_view right = left;

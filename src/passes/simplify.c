@@ -60,7 +60,7 @@ static ig_reg *scalar_constants(ig_rewriter *rw, ig_expr *e, const ig_node *map)
 static ig_value *simplify_map(ig_rewriter *rw, const ig_node *map)
 {
     const ig_type *type = &map->outputs[0]->type;
-    ig_shaped_view needed = ig_identity_view(type);
+    ig_shaped_view needed = ig_whole_view(type);
     bool constant = reads_only_constants(map);
     for (int axis = 0; constant && axis < type->rank; axis++)
         if (!map_varies_along(map, axis) && type->dims[axis] != IG_ZERO)

@@ -31,7 +31,7 @@ static ig_value *split_reduction(ig_rewriter *rw, const ig_node *node)
             MIN_LENGTH)
         return NULL;
     ig_type domain = ig_reduce_domain(node);
-    ig_shaped_view cut = ig_identity_view(&domain);
+    ig_shaped_view cut = ig_whole_view(&domain);
     if (node->reduce.rank == 1 && !cut_extent(pool, node, &cut)) return NULL;
 
     ig_type partial_type = cut.type;

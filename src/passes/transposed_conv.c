@@ -63,7 +63,7 @@ static ig_value *interleave(ig_builder *b, ig_value *phases, const ig_node *conv
     const ig_type *type = &conv->outputs[0]->type;
     const ig_window *window = &conv->conv.window;
     int phase_axis = type->rank;
-    ig_shaped_view split = ig_identity_view(&phases->type);
+    ig_shaped_view split = ig_whole_view(&phases->type);
     split.type.dims[1] = type->dims[1];
     split.view.step[1] = ig_dim_const(b->dims, p->filter_step);
     split.type.dims[split.type.rank++] = ig_dim_const(b->dims, p->phases);

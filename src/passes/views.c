@@ -7,7 +7,7 @@ ig_shaped_view ig_shaped_view_of(const ig_node *view)
     return (ig_shaped_view){view->view, view->outputs[0]->type};
 }
 
-ig_shaped_view ig_identity_view(const ig_type *type)
+ig_shaped_view ig_whole_view(const ig_type *type)
 {
     ig_shaped_view identity = {.type = *type};
     for (int axis = 0; axis < type->rank; axis++) {

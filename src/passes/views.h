@@ -11,7 +11,7 @@ typedef struct {
 } ig_shaped_view;
 
 ig_shaped_view ig_shaped_view_of(const ig_node *view);
-ig_shaped_view ig_identity_view(const ig_type *type);
+ig_shaped_view ig_whole_view(const ig_type *type);
 ig_value *ig_apply_view(ig_builder *b, ig_value *x, const ig_shaped_view *view);
 
 /* If the view only reorders axes, or adds and drops axes of size 1: the view that undoes it. */
