@@ -28,6 +28,7 @@ find_package(Threads REQUIRED)
 include(cmake/Helpers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(examples)
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
