@@ -26,8 +26,8 @@ static ingot_status define_all(const ig_onnx_model *model, ig_onnx_wiring *wirin
     for (int i = 0; i < model->input_count; i++) {
         const char *name = model->inputs[i].name;
         if (!name[0]) return IG_FAIL(error, INGOT_INVALID_FILE, "input %d has no name", i);
-        const ig_onnx_definition *found = ig_onnx_definition_of(wiring, name);
-        if (!found || !found->initializer)
+        int number = ig_names_find(&wiring->names, name);
+        if (number < 0 || !wiring->definitions[number].initializer)
             IG_TRY(define(wiring, name, (ig_onnx_definition){0}, error));
     }
     for (int i = 0; i < model->node_count; i++) {
