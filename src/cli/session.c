@@ -150,9 +150,9 @@ void cli_session_print_device(const cli_session *session)
     const ingot_engine_info *info = ingot_engine_get_info(session->engine);
     cli_print_name(info->device_name);
     if (info->device_kind == INGOT_DEVICE_CUDA)
-        printf(" (cuda:%d)", info->device_index);
+        printf(", cuda:%d", info->device_index);
     else
-        printf(" (cpu, %d thread%s)", info->threads, info->threads == 1 ? "" : "s");
+        printf(", %d thread%s", info->threads, info->threads == 1 ? "" : "s");
 }
 
 cJSON *cli_session_report(const cli_session *session)
