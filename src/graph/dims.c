@@ -9,7 +9,8 @@ static bool both_const(const ig_dims *pool, ig_dim a, ig_dim b)
 /* `a kind b` as it stands, or its value if that is known. */
 static ig_dim combine(ig_dims *pool, ig_dim_kind kind, ig_dim a, ig_dim b)
 {
-    bool swap = kind != IG_DIM_DIV && kind != IG_DIM_MOD && a > b;
+    bool in_order = ig_dim_is_const(pool, b, NULL) || (!ig_dim_is_const(pool, a, NULL) && a < b);
+    bool swap = kind != IG_DIM_DIV && kind != IG_DIM_MOD && !in_order;
     ig_dim_entry entry = {.formula = {kind, swap ? b : a, swap ? a : b, 0}};
     if (both_const(pool, a, b)) {
         ig_wide value =

@@ -110,7 +110,8 @@ typedef struct {
 
 typedef enum { IG_POOL_MAX, IG_POOL_MEAN, IG_POOL_MEAN_WITH_PADDING } ig_pool_kind;
 
-/* MEAN_WITH_PADDING also counts the taps in `before` and `after`, but none beyond them. */
+/* MEAN_WITH_PADDING also counts the taps in `before` and `after`, but none beyond them.
+ * The mean of no taps is 0. */
 typedef struct {
     ig_pool_kind kind;
     ig_window window;
