@@ -16,7 +16,10 @@ static ig_value *begin(kit *k, const composite_case *self)
 
 static void end(kit *k, const composite_case *self, ig_value *y)
 {
-    kit_output(k, self->channels_between_convs ? kit_pointwise(k, y, 8) : y);
+    if (self->channels_between_convs)
+        kit_finish_inside(k, y);
+    else
+        kit_output(k, y);
 }
 
 typedef struct {

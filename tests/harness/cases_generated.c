@@ -180,7 +180,7 @@ static void channel_shuffle(kit *k, const test_case *self)
     const ig_dim *dims = x->type.dims;
     ig_dim split[] = {dims[0], kit_dim(k, 2), kit_dim(k, 12), dims[2], dims[3]};
     ig_value *swapped = ig_transpose(k->b, ig_reshape(k->b, x, 5, split), (int[]){0, 2, 1, 3, 4});
-    kit_output(k, kit_pointwise(k, ig_reshape(k->b, swapped, 4, dims), 8));
+    kit_finish_inside(k, ig_reshape(k->b, swapped, 4, dims));
 }
 
 static void fetch(kit *k, const test_case *self)

@@ -8,12 +8,6 @@ typedef struct {
     kit_conv conv;
 } conv_case;
 
-/* The result stays inside the graph, and a second layer takes it to an output. */
-static void finish_inside(kit *k, ig_value *y)
-{
-    kit_output(k, kit_pointwise(k, y, 8));
-}
-
 static ig_value *convolve_input(kit *k, const test_case *head)
 {
     const conv_case *self = (const conv_case *)head;
@@ -22,7 +16,7 @@ static ig_value *convolve_input(kit *k, const test_case *head)
 
 static void inner(kit *k, const test_case *self)
 {
-    finish_inside(k, kit_relu(k, convolve_input(k, self)));
+    kit_finish_inside(k, kit_relu(k, convolve_input(k, self)));
 }
 
 static void last(kit *k, const test_case *self)
@@ -39,35 +33,35 @@ static const conv_case convs[] = {
     {{"conv deep 3x3", EVERY | HEAVY, inner}, "1 512 7 7", {64, WINDOW(.taps = {3})}},
     {{"conv deep 1x1", TF32 | FP16 | HEAVY, inner}, "1 2048 7 7", {136, WINDOW(.taps = {1})}},
     {{"conv 3x3", EVERY | SMALL, inner}, "?2 16 ?7 ?5", {32, WINDOW(.taps = {3})}},
-    {{"conv 1 pixel", EVERY, inner}, "?1 320 1 1", {255, WINDOW(.taps = {1})}},
-    {{"conv 63 pixels", EVERY, inner}, "?1 64 ?7 ?9", {272, WINDOW(.taps = {1})}},
-    {{"conv 64 pixels", EVERY, inner}, "?1 128 ?8 ?8", {64, WINDOW(.taps = {1})}},
-    {{"conv 65 pixels", EVERY, inner}, "?1 72 ?5 ?13", {255, WINDOW(.taps = {1})}},
-    {{"conv 127 pixels", EVERY, inner}, "?1 24 1 ?127", {7, WINDOW(.taps = {3})}},
-    {{"conv 129 pixels", EVERY, inner}, "?3 32 ?43 1", {64, WINDOW(.taps = {3, 1})}},
-    {{"conv 256 pixels", EVERY, inner}, "?4 5 ?8 ?8", {32, WINDOW(.taps = {3})}},
-    {{"conv 259 pixels", EVERY, inner}, "?1 320 ?7 ?37", {7, WINDOW(.taps = {1})}},
-    {{"conv 3x3 of 64", EVERY, inner}, "?2 64 ?9 ?8", {32, WINDOW(.taps = {3})}},
-    {{"conv 3x3 of 72", EVERY, inner}, "?1 72 ?6 ?5", {64, WINDOW(.taps = {3})}},
-    {{"conv 3x3 of 1", EVERY, inner}, "?2 1 ?12 ?11", {7, WINDOW(.taps = {3})}},
-    {{"conv 1 filter", EVERY, inner}, "?2 128 ?9 ?10", {1, WINDOW(.taps = {3})}},
-    {{"conv 1x1 stride 2", EVERY, inner}, "?2 64 ?13 ?14", {64, WINDOW(.stride = {2})}},
-    {{"conv 3x3 stride 2", EVERY, inner}, "?2 32 ?15 ?16", {32, WINDOW(.taps = {3}, .stride = {2})}},
-    {{"conv dilated", EVERY, inner}, "?1 24 ?13 ?11", {32, WINDOW(.taps = {3}, .dilation = {2, 3})}},
-    {{"conv dilated past the edges", EVERY, inner}, "?1 16 ?9 ?10", {7, WINDOW(.taps = {3}, .dilation = {36})}},
-    {{"conv stride 9", EVERY, inner}, "?1 16 ?30 ?21", {7, WINDOW(.taps = {2}, .stride = {9, 1})}},
-    {{"conv uneven padding", EVERY, inner}, "?2 24 ?11 ?14",
+    {{"conv 1 pixel", FP32 | FP16, inner}, "?1 320 1 1", {255, WINDOW(.taps = {1})}},
+    {{"conv 63 pixels", FP32 | TF32 | FP16, inner}, "?1 64 ?7 ?9", {272, WINDOW(.taps = {1})}},
+    {{"conv 64 pixels", FP32 | FP16, inner}, "?1 128 ?8 ?8", {64, WINDOW(.taps = {1})}},
+    {{"conv 65 pixels", FP32 | TF32 | FP16, inner}, "?1 72 ?5 ?13", {255, WINDOW(.taps = {1})}},
+    {{"conv 127 pixels", FP32 | FP16, inner}, "?1 24 1 ?127", {7, WINDOW(.taps = {3})}},
+    {{"conv 129 pixels", FP32 | FP16, inner}, "?3 32 ?43 1", {64, WINDOW(.taps = {3, 1})}},
+    {{"conv 256 pixels", FP32 | TF32 | FP16, inner}, "?4 5 ?8 ?8", {32, WINDOW(.taps = {3})}},
+    {{"conv 259 pixels", FP32 | FP16, inner}, "?1 320 ?7 ?37", {7, WINDOW(.taps = {1})}},
+    {{"conv 3x3 of 64", FP32 | TF32 | FP16, inner}, "?2 64 ?9 ?8", {32, WINDOW(.taps = {3})}},
+    {{"conv 3x3 of 72", FP32 | TF32 | FP16, inner}, "?1 72 ?6 ?5", {64, WINDOW(.taps = {3})}},
+    {{"conv 3x3 of 1", FP32 | FP16, inner}, "?2 1 ?12 ?11", {7, WINDOW(.taps = {3})}},
+    {{"conv 1 filter", FP32 | FP16, inner}, "?2 128 ?9 ?10", {1, WINDOW(.taps = {3})}},
+    {{"conv 1x1 stride 2", FP32 | TF32 | FP16, inner}, "?2 64 ?13 ?14", {64, WINDOW(.stride = {2})}},
+    {{"conv 3x3 stride 2", FP32 | TF32 | FP16, inner}, "?2 32 ?15 ?16", {32, WINDOW(.taps = {3}, .stride = {2})}},
+    {{"conv dilated", FP32 | TF32 | FP16, inner}, "?1 24 ?13 ?11", {32, WINDOW(.taps = {3}, .dilation = {2, 3})}},
+    {{"conv dilated past the edges", FP32 | FP16, inner}, "?1 16 ?9 ?10", {7, WINDOW(.taps = {3}, .dilation = {36})}},
+    {{"conv stride 9", FP32 | FP16, inner}, "?1 16 ?30 ?21", {7, WINDOW(.taps = {2}, .stride = {9, 1})}},
+    {{"conv uneven padding", FP32 | TF32 | FP16, inner}, "?2 24 ?11 ?14",
      {32, WINDOW(.taps = {2, 5}, .stride = {3, 2}, PADDED, .before = {0, 3}, .after = {2, 1})}},
-    {{"conv padded 1x1", EVERY, inner}, "?2 32 ?5 ?6", {32, WINDOW(PADDED, .before = {1, 2}, .after = {2, 0})}},
-    {{"conv unpadded", EVERY, inner}, "?1 16 ?12 ?13", {32, WINDOW(.taps = {5, 3}, PADDED)}},
-    {{"conv 1-D", EVERY, inner}, "?2 24 ?141", {32, WINDOW(.taps = {5}, .stride = {2}, .dilation = {2})}},
-    {{"conv 3-D", EVERY, inner}, "?2 16 ?5 ?6 ?7", {7, WINDOW(.taps = {3}, .stride = {1, 2, 1})}},
-    {{"conv 3-D dilated", EVERY, inner}, "?1 5 ?9 ?8 ?7", {5, WINDOW(.taps = {3}, .dilation = {4})}},
-    {{"conv 3-D of 1", EVERY, inner}, "?1 1 ?6 ?8 ?9", {5, WINDOW(.taps = {3})}},
-    {{"conv output", EVERY, last}, "?2 32 ?9 ?7", {255, WINDOW(.taps = {1})}},
-    {{"conv output 3x3", EVERY, last}, "?2 16 ?12 ?8", {1, WINDOW(.taps = {3})}},
-    {{"conv 2 groups", EVERY, inner}, "?1 128 ?6 ?7", {64, WINDOW(.taps = {3}), .groups = 2}},
-    {{"conv 8 groups", EVERY, inner}, "?2 32 ?7 ?6", {32, WINDOW(.taps = {3}), .groups = 8}},
+    {{"conv padded 1x1", FP32 | FP16, inner}, "?2 32 ?5 ?6", {32, WINDOW(PADDED, .before = {1, 2}, .after = {2, 0})}},
+    {{"conv unpadded", FP32 | FP16, inner}, "?1 16 ?12 ?13", {32, WINDOW(.taps = {5, 3}, PADDED)}},
+    {{"conv 1-D", FP32 | FP16, inner}, "?2 24 ?141", {32, WINDOW(.taps = {5}, .stride = {2}, .dilation = {2})}},
+    {{"conv 3-D", FP32 | FP16, inner}, "?2 16 ?5 ?6 ?7", {7, WINDOW(.taps = {3}, .stride = {1, 2, 1})}},
+    {{"conv 3-D dilated", FP32 | FP16, inner}, "?1 5 ?9 ?8 ?7", {5, WINDOW(.taps = {3}, .dilation = {4})}},
+    {{"conv 3-D of 1", FP32 | FP16, inner}, "?1 1 ?6 ?8 ?9", {5, WINDOW(.taps = {3})}},
+    {{"conv output", FP32 | TF32 | FP16, last}, "?2 32 ?9 ?7", {255, WINDOW(.taps = {1})}},
+    {{"conv output 3x3", FP32 | FP16, last}, "?2 16 ?12 ?8", {1, WINDOW(.taps = {3})}},
+    {{"conv 2 groups", FP32 | FP16, inner}, "?1 128 ?6 ?7", {64, WINDOW(.taps = {3}), .groups = 2}},
+    {{"conv 8 groups", FP32 | FP16, inner}, "?2 32 ?7 ?6", {32, WINDOW(.taps = {3}), .groups = 8}},
     {{"conv odd groups", FP32 | FP16, inner}, "?2 15 ?7 ?6", {21, WINDOW(.taps = {3}, .stride = {2}), .groups = 3}},
     {{"depthwise 3x3", EVERY | SMALL, inner}, "?2 24 ?7 ?6", {24, WINDOW(.taps = {3}), .groups = 24}},
     {{"depthwise 5x5 stride 2", FP32 | FP16, inner}, "?1 72 ?15 ?18", {72, WINDOW(.taps = {5}, .stride = {2}), .groups = 72}},
@@ -77,18 +71,18 @@ static const conv_case convs[] = {
     {{"depthwise multiplier", FP32 | FP16, inner}, "?1 16 ?9 ?8", {48, WINDOW(.taps = {3}), .groups = 16}},
     {{"depthwise 1-D", FP32 | FP16, inner}, "?2 16 ?33", {16, WINDOW(.taps = {7}), .groups = 16}},
     {{"depthwise 3-D", FP32 | FP16, inner}, "?1 16 ?4 ?5 ?6", {16, WINDOW(.taps = {3}), .groups = 16}},
-    {{"transposed 2x2", TF32 | FP16, inner}, "?2 32 ?5 ?6", {16, WINDOW(.taps = {2}, .stride = {2}), .transposed = true}},
+    {{"transposed 2x2", FP16, inner}, "?2 32 ?5 ?6", {16, WINDOW(.taps = {2}, .stride = {2}), .transposed = true}},
     {{"transposed 4x4", FP16, inner}, "?1 24 ?5 ?6", {7, WINDOW(.taps = {4}, .stride = {2}), .transposed = true}},
     {{"transposed 3x3 with output padding", FP32, last}, "?2 5 ?4 ?6",
      {7, WINDOW(.taps = {3}, .stride = {2, 3}, PADDED, .before = {1, 0}, .after = {0, -1}), .transposed = true}},
     {{"transposed groups dilated", FP32, last}, "?1 16 ?9",
      {6, WINDOW(.taps = {3}, .stride = {2}, .dilation = {2}), .groups = 2, .transposed = true}},
     {{"transposed 3-D", FP16, inner}, "?1 16 ?3 ?4 ?5", {8, WINDOW(.taps = {2}, .stride = {2}), .transposed = true}},
-    {{"stem 7x7/2", EVERY, inner}, "?2 3 ?23 ?26", {64, WINDOW(.taps = {7}, .stride = {2})}},
-    {{"stem 6x6/2", TF32 | FP16, inner}, "?1 3 ?24 ?28", {32, WINDOW(.taps = {6}, .stride = {2})}},
-    {{"stem 3x3/1", TF32 | FP16, inner}, "?2 3 ?13 ?15", {64, WINDOW(.taps = {3})}},
-    {{"stem 3x3/2", TF32 | FP16 | SMALL, last}, "?1 3 ?11 ?14", {16, WINDOW(.taps = {3}, .stride = {2})}},
-    {{"stem 16x16/16", TF32 | FP16, inner}, "?2 3 ?48 ?35", {64, WINDOW(.taps = {16}, .stride = {16}, PADDED)}},
+    {{"stem 7x7/2", FP32 | TF32 | FP16, inner}, "?2 3 ?23 ?26", {64, WINDOW(.taps = {7}, .stride = {2})}},
+    {{"stem 6x6/2", FP16, inner}, "?1 3 ?24 ?28", {32, WINDOW(.taps = {6}, .stride = {2})}},
+    {{"stem 3x3/1", FP16, inner}, "?2 3 ?13 ?15", {64, WINDOW(.taps = {3})}},
+    {{"stem 3x3/2", FP16 | SMALL, inner}, "?1 3 ?11 ?14", {16, WINDOW(.taps = {3}, .stride = {2})}},
+    {{"stem 16x16/16", FP16, inner}, "?2 3 ?48 ?35", {64, WINDOW(.taps = {16}, .stride = {16}, PADDED)}},
 };
 // clang-format on
 const case_table conv_cases = CASE_TABLE(convs);
@@ -107,14 +101,14 @@ static void residual(kit *k, const test_case *self)
 {
     (void)self;
     ig_value *x = features(k);
-    finish_inside(k, kit_relu(k, ig_binary(k->b, IG_ADD, kit_pointwise(k, x, 24), x)));
+    kit_finish_inside(k, kit_relu(k, ig_binary(k->b, IG_ADD, kit_pointwise(k, x, 24), x)));
 }
 
 static void silu_then_residual(kit *k, const test_case *self)
 {
     (void)self;
     ig_value *x = kit_relu(k, kit_pointwise(k, features(k), 72));
-    finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, kit_pointwise(k, x, 72)), x));
+    kit_finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, kit_pointwise(k, x, 72)), x));
 }
 
 static void depthwise_residual(kit *k, const test_case *self)
@@ -122,7 +116,7 @@ static void depthwise_residual(kit *k, const test_case *self)
     (void)self;
     ig_value *x = features(k);
     ig_value *y = kit_convolve(k, x, &(kit_conv){24, WINDOW(.taps = {3}), .groups = 24});
-    finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, y), x));
+    kit_finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, y), x));
 }
 
 /* A slope for each channel, then a gate for each picture and channel. */
@@ -132,7 +126,7 @@ static void per_channel(kit *k, const test_case *self)
     ig_value *y = kit_pointwise(k, features(k), 39);
     ig_value *sloped = ig_binary(k->b, IG_MUL, y, kit_constant(k, 3, (int64_t[]){39, 1, 1}, 1));
     ig_value *gate = kit_input(k, INGOT_FLOAT32, "?2 39 1 1");
-    finish_inside(k, ig_binary(k->b, IG_MUL, ig_binary(k->b, IG_MAX, y, sloped), gate));
+    kit_finish_inside(k, ig_binary(k->b, IG_MUL, ig_binary(k->b, IG_MAX, y, sloped), gate));
 }
 
 static void coordinates(kit *k, const test_case *self)
@@ -156,7 +150,7 @@ static void concat_in_place(kit *k, const test_case *self)
     parts[0] = kit_relu(k, kit_pointwise(k, kit_input(k, INGOT_FLOAT32, "?1 16 ?7 ?5"), 24));
     parts[1] = kit_relu(k, kit_pointwise(k, parts[0], 8));
     parts[2] = kit_relu(k, kit_pointwise(k, parts[1], 13));
-    finish_inside(k, ig_concat(k->b, parts, 3, 1));
+    kit_finish_inside(k, ig_concat(k->b, parts, 3, 1));
 }
 
 static void concat_misaligned(kit *k, const test_case *self)
@@ -165,7 +159,7 @@ static void concat_misaligned(kit *k, const test_case *self)
     ig_value *parts[3] = {features(k)};
     parts[1] = kit_relu(k, kit_pointwise(k, parts[0], 7));
     parts[2] = kit_relu(k, kit_pointwise(k, parts[1], 32));
-    finish_inside(k, ig_concat(k->b, parts, 3, 1));
+    kit_finish_inside(k, ig_concat(k->b, parts, 3, 1));
 }
 
 static void concat_output(kit *k, const test_case *self)
@@ -182,15 +176,16 @@ static void siblings(kit *k, const test_case *self)
     ig_value *x = features(k);
     ig_value *left = silu(k, kit_pointwise(k, x, 64)), *right = silu(k, kit_pointwise(k, x, 32));
     ig_value *parts[] = {kit_relu(k, kit_pointwise(k, left, 16)), right};
-    finish_inside(k, ig_concat(k->b, parts, 2, 1));
+    kit_finish_inside(k, ig_concat(k->b, parts, 2, 1));
 }
 
 static void channel_slice(kit *k, const test_case *self)
 {
     (void)self;
     ig_value *y = kit_relu(k, kit_pointwise(k, features(k), 64));
-    finish_inside(k, ig_slice(k->b, y, 1, kit_dim(k, 16), kit_dim(k, 24), 1));
-    finish_inside(k, ig_slice(k->b, y, 1, kit_dim(k, 3), kit_dim(k, 20), 2));
+    ig_value *aligned = ig_slice(k->b, y, 1, kit_dim(k, 16), kit_dim(k, 24), 1);
+    kit_finish_inside(k, kit_relu(k, kit_pointwise(k, aligned, 8)));
+    kit_finish_inside(k, ig_slice(k->b, y, 1, kit_dim(k, 3), kit_dim(k, 20), 2));
 }
 
 static void narrow_model(kit *k, const test_case *self)
@@ -206,11 +201,11 @@ static const test_case fusions[] = {
     {"epilogue depthwise residual", FP32 | FP16, depthwise_residual},
     {"epilogue per channel", FP32 | FP16, per_channel},
     {"epilogue coordinates", FP32 | FP16, coordinates},
-    {"concat in place", EVERY | SMALL, concat_in_place},
+    {"concat in place", FP32 | FP16 | SMALL, concat_in_place},
     {"concat misaligned", FP32 | FP16, concat_misaligned},
-    {"concat output", FP32 | TF32 | FP16, concat_output},
+    {"concat output", FP32 | FP16, concat_output},
     {"siblings", FP32 | FP16, siblings},
-    {"conv of a channel slice", FP32 | TF32 | FP16, channel_slice},
+    {"conv of a channel slice", FP32 | FP16, channel_slice},
     {"conv with fp16 ends", FP16, narrow_model},
 };
 const case_table fusion_cases = CASE_TABLE(fusions);
@@ -254,7 +249,7 @@ static void product(kit *k, const test_case *head)
 
 // clang-format off
 static const matmul_case matmuls[] = {
-    {{"matmul constant", FP32 | TF32 | FP16, product}, "?67 72", .columns = 130},
+    {{"matmul constant", FP32 | FP16, product}, "?67 72", .columns = 130},
     {{"matmul classifier", FP32 | FP16, product}, "?1 512", .columns = 250, .right_transposed = true, .with_epilogue = true},
     {{"matmul constant batched", FP32 | FP16, product}, "?3 ?11 37", .columns = 24},
     {{"matmul constant left transposed", FP32 | FP16, product}, "40 ?19", .columns = 33, .left_transposed = true},

@@ -177,6 +177,12 @@ ig_value *kit_pointwise(kit *k, ig_value *x, int filters)
     return kit_convolve(k, x, &(kit_conv){.filters = filters});
 }
 
+void kit_finish_inside(kit *k, ig_value *x)
+{
+    int channels = (int)ig_dim_const_or(k->b->dims, x->type.dims[1], 0);
+    kit_output(k, kit_convolve(k, x, &(kit_conv){channels, {.taps = {3, 1}}, .groups = channels}));
+}
+
 ig_value *kit_with(kit *k, ig_scalar_op op, ig_value *x, double constant)
 {
     return ig_binary(k->b, op, x, ig_const_real(k->b, x->type.dtype, constant));

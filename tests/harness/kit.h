@@ -50,6 +50,9 @@ ig_window kit_window_of(kit *k, const kit_window *window, const ig_value *x);
 /* With a bias, and weights that keep the results near 1. */
 ig_value *kit_convolve(kit *k, ig_value *x, const kit_conv *conv);
 ig_value *kit_pointwise(kit *k, ig_value *x, int filters);
+/* Outputs x through a further convolution, so that x itself stays inside the graph. That one is
+ * depthwise, since those have few tactics. */
+void kit_finish_inside(kit *k, ig_value *x);
 ig_value *kit_with(kit *k, ig_scalar_op op, ig_value *x, double constant);
 ig_value *kit_relu(kit *k, ig_value *x);
 
