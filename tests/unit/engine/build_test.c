@@ -57,14 +57,15 @@ static void fixed_shapes_need_no_setting(void **state)
 static void only_fixed_shapes_are_timed(void **state)
 {
     fixture *f = *state;
+    if (!f->gpu) skip(); /* a CPU has one tactic for each step */
     fix_shape(f, input_shape(INGOT_DYNAMIC, 5));
     build(f);
     assert_false(logged(f, INGOT_LOG_DEBUG, "(chosen)"));
     check_run(f, 3, 5);
-    if (f->gpu) return; /* a card may have only one tactic for FP32 */
     fix_shape(f, input_shape(2, 5));
     build(f);
     assert_true(logged(f, INGOT_LOG_DEBUG, "(chosen)"));
+    check_run(f, 2, 5);
 }
 
 static void an_inner_tensor_becomes_the_output(void **state)
