@@ -77,7 +77,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
     // Weights do not depend on the kernel before, so the first of them load while it ends.
     int fed = smaller<int>(T::STAGES, share.steps);
     const char *weights = first_weights + (u32)share.first_tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
-    for (Ring<T> early = {shared, 0, 0}; early.stage < fed; early.stage++, weights += step_bytes) feed_weights(early, weights);
+    ROLLED for (Ring<T> early = {shared, 0, 0}; early.stage < fed; early.stage++, weights += step_bytes) feed_weights(early, weights);
 
     Ring<T> ring = {shared, 0, 1};
     for (u32 tile = share.first_tile; tile < w.tiles; tile += share.tile_step) {
@@ -88,7 +88,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
         int block = T::SPLIT > 1 ? share.first_step % w.channel_blocks : 0;
         int x = tap % g.taps[2], y = tap / g.taps[2] % g.taps[1], z = tap / g.taps[2] / g.taps[1];
         if (tile == share.first_tile) await_earlier_kernels();
-        for (int step = 0; step < share.steps; step++, weights += step_bytes, ring.advance()) {
+        ROLLED for (int step = 0; step < share.steps; step++, weights += step_bytes, ring.advance()) {
             if (fed > 0) {
                 fed--;
             } else {
@@ -134,7 +134,7 @@ template <class T> INLINE void multiply(Ring<T> &ring, int steps, u32 first_row,
 {
     u32 previous = 0;
     pin(sums);
-    for (int step = 0; step < steps; step++, previous = ring.empty(), ring.advance()) {
+    ROLLED for (int step = 0; step < steps; step++, previous = ring.empty(), ring.advance()) {
         u64 pixels = tile_descriptor(ring.data() + first_row * ROW_BYTES), filters = tile_descriptor(ring.data() + T::WEIGHTS_AT);
         barrier_wait(ring.full(), ring.phase);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");

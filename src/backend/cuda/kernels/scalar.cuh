@@ -2,6 +2,7 @@
 
 #define INLINE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 typedef unsigned char u8;
 typedef signed char i8;
