@@ -84,7 +84,7 @@ static void print(const printer *p, ig_dim dim, position where)
             ig_text_printf(p->out, "%s", forms[kind].between);
             print(p, entry->formula.b, forms[kind].right);
         }
-        if (brackets || *forms[kind].before) ig_text_printf(p->out, ")");
+        if (brackets || forms[kind].tightest == IN_DIVISOR) ig_text_printf(p->out, ")");
     }
 }
 

@@ -233,6 +233,8 @@ ig_value *ig_emit_with(ig_builder *b, const ig_node *prototype, const ig_type *t
     if (!check_results(b, prototype, types, prologue, epilogue)) return &b->placeholder;
     ig_node node = *prototype;
     int operands = node.input_count = ig_operand_count(prototype);
+    if (operands > 0 && !prototype->inputs)
+        return ig_builder_fail(b, INGOT_INTERNAL, "a node is without its operands");
     size_t most = (size_t)epilogue.result + 1 + (prologue.expr ? prologue.result + 1 : 0);
     ig_instr *instrs = malloc(most * sizeof *instrs);
     node.inputs = malloc((operands + most) * sizeof *node.inputs);

@@ -175,10 +175,11 @@ static const char *matmul_problem(const ig_dims *pool, const ig_node *node, cons
                                   const ig_type *y)
 {
     const ig_type *b = &node->inputs[1]->type;
+    IG_REQUIRE(y->rank >= 2 && y->rank <= INGOT_MAX_RANK, "its result is no matrix");
     int last = y->rank - 1;
     IG_REQUIRE(same_register(a, b) && a->dtype != INGOT_BOOL,
                "its operands are not numbers of one type");
-    IG_REQUIRE(last >= 1 && same_except(a, y, 1u << last) && same_except(b, y, 1u << (last - 1)) &&
+    IG_REQUIRE(same_except(a, y, 1u << last) && same_except(b, y, 1u << (last - 1)) &&
                    a->dims[last] == b->dims[last - 1],
                "its shapes do not make a matrix product");
     return epilogue_problem(pool, node, a->dtype);
