@@ -72,8 +72,8 @@ typedef struct {
     const float *weights;       /* [tap][depth][the panel's width] */
     const float *start;         /* what the sums begin from, in whole panel rows */
     int64_t start_stride;
-    const char *ahead; /* `ahead_lines` cache lines that will be needed soon */
-    int64_t ahead_lines;
+    const char *ahead; /* prefetched, moving on by `ahead_step` bytes for each row of weights */
+    int64_t ahead_step;
     int64_t cols;
     ig_destination to;
 } ig_product_tile;

@@ -7,8 +7,7 @@ enum {
     RESIDENT_WEIGHT_FLOATS = 40 * 1024,
     RESIDENT_ROW_FLOATS = 64 * 1024,
     FEWEST_STREAMING_ROWS = 64, /* that pay for bringing weights in from further away */
-    TASKS_A_THREAD = 4,
-    MOST_LINES_AHEAD = 48
+    TASKS_A_THREAD = 4
 };
 
 ig_panel ig_choose_panel(const ig_isa *isa, int64_t cols)
@@ -98,6 +97,7 @@ static void multiply_rows_outermost(const ig_product *product, const ig_factors 
                             .first = factors->first,
                             .depth = product->depth,
                             .step = factors->step,
+                            .ahead = (const char *)factors->packed,
                             .to = to};
     for (int64_t i = 0, row = 0; i < tiles.count; i++) {
         int64_t rows = tiles.rows + (i < tiles.taller);
@@ -120,11 +120,18 @@ static void multiply_chunk(const ig_product *product, ig_product_tile tile, tili
     for (int64_t i = 0, row = 0; i < tiles.count; i++) {
         int64_t rows = tiles.rows + (i < tiles.taller);
         ig_move_destination(&tile.to, &to, row, 0);
+        /* These rows lie too far apart for the processor to foresee. */
+        for (int64_t r = 0; to.stride != tile.cols && r < rows; r++) {
+            for (int64_t c = 0; c < tile.cols; c += IG_CACHE_LINE / sizeof(float)) {
+                __builtin_prefetch(tile.to.data + r * to.stride + c, 1);
+                if (to.residual) __builtin_prefetch(tile.to.residual + r * to.residual_stride + c);
+            }
+        }
         product->panel.kernels->by_rows[rows - 1](&tile);
         row += rows;
         tile.taps.sources += rows;
         tile.start += rows * tile.start_stride;
-        if (tile.ahead) tile.ahead += tile.ahead_lines * IG_CACHE_LINE;
+        tile.ahead += tile.ahead_step * tile.taps.count * tile.depth;
     }
 }
 
@@ -143,7 +150,10 @@ static void multiply_panel(const ig_product *product, const ig_factors *factors,
     int64_t width = product->panel.width, depth = product->depth;
     const float *panel = factors->packed ? factors->packed + col * (1 + taps.count * depth) : NULL;
     tiling tiles = cut_rows(size.rows, product->panel.kernels->rows);
-    ig_product_tile tile = {.taps = taps, .step = factors->step, .start = panel ? panel : no_bias};
+    ig_product_tile tile = {.taps = taps,
+                            .step = factors->step,
+                            .start = panel ? panel : no_bias,
+                            .ahead = (const char *)no_bias};
     for (int64_t tap = 0; tap < taps.count; tap += product->chunk_taps) {
         tile.taps.sources = taps.sources + tap * taps.stride;
         tile.taps.count = ig_min(product->chunk_taps, taps.count - tap);
@@ -154,7 +164,7 @@ static void multiply_panel(const ig_product *product, const ig_factors *factors,
                 int64_t floats = tile.taps.count * tile.depth * width;
                 tile.weights = panel + (1 + tap * depth + k) * width;
                 tile.ahead = (const char *)(tile.weights + floats);
-                tile.ahead_lines = ig_min(ig_ceil_div(floats / 16, tiles.count), MOST_LINES_AHEAD);
+                tile.ahead_step = ig_ceil_div(width * (int64_t)sizeof(float), tiles.count);
             } else if (depth) {
                 tile.weights =
                     pack_chunk(ig_tile_at(factors->right, sizeof(float), k, col),

@@ -83,6 +83,20 @@ static const float *at_edge(filler *f, const float *row, int64_t source)
     return patch;
 }
 
+/* Four pointers at a time: with few channels, this loop is a good part of a kernel's work. */
+static void fill_evenly(const float **out, int64_t count, const float *first, int64_t step)
+{
+    typedef uintptr_t pair __attribute__((vector_size(2 * sizeof(uintptr_t))));
+    const uintptr_t bytes = (uintptr_t)step * sizeof(float);
+    pair low = {(uintptr_t)first, (uintptr_t)first + bytes}, high = low + 2 * bytes;
+    int64_t i = 0;
+    for (; i + 4 <= count; i += 4, low += 4 * bytes, high += 4 * bytes) {
+        memcpy(out + i, &low, sizeof low);
+        memcpy(out + i + 2, &high, sizeof high);
+    }
+    for (; i < count; i++) out[i] = first + i * step;
+}
+
 /* One tap of `count` results that follow one another along the last axis. */
 static void fill_run(filler *f, const float *row, int64_t source, int64_t count, const float **out)
 {
@@ -93,7 +107,9 @@ static void fill_run(filler *f, const float *row, int64_t source, int64_t count,
         out[first] = at_edge(f, row, source + first * stride);
     for (; first < count && source + (count - 1) * stride > last_inside; count--)
         out[count - 1] = at_edge(f, row, source + (count - 1) * stride);
-    for (int64_t i = first; i < count; i++) out[i] = row + (source + i * stride) * in_stride;
+    if (first < count)
+        fill_evenly(out + first, count - first, row + (source + first * stride) * in_stride,
+                    stride * in_stride);
 }
 
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,

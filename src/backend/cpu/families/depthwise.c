@@ -2,9 +2,11 @@
  * channels: zeroes for taps in the padding, the biases, then a row for each tap. */
 #include "backend/cpu/window.h"
 
+/* An odd number of cache lines, so that the taps of one channel do not compete for a set. */
 static int64_t row_floats(const ig_node *node)
 {
-    return ig_round_up(node->conv.groups, IG_CACHE_LINE / sizeof(float));
+    const int64_t line = IG_CACHE_LINE / sizeof(float);
+    return (ig_ceil_div(node->conv.groups, line) | 1) * line;
 }
 
 static size_t packed_bytes(const ig_isa *isa, const ig_step *step)

@@ -3,11 +3,11 @@
 
 enum { LAST = IG_MAX_SPATIAL - 1 };
 
-/* The one or two source elements of a result, along one axis. */
+/* The one or two source elements, along one axis, of each of a run of results. */
 typedef struct {
     int count;
-    int64_t offsets[2];
-    float weights[2];
+    int64_t offsets[2][IG_MAX_WINDOW_ROWS];
+    float weights[2][IG_MAX_WINDOW_ROWS];
 } axis_taps;
 
 static int64_t tap_count(const ig_resize *resize)
@@ -45,50 +45,65 @@ static int64_t offset_of(const ig_window_axis *sizes, int64_t index)
 }
 
 /* `spatial` counts the geometry's axes. */
-static axis_taps taps_along(const ig_node *node, const ig_geometry *geometry, int spatial,
-                            int64_t result)
+static void find_taps(const ig_node *node, const ig_geometry *geometry, int spatial, int64_t first,
+                      int64_t results, axis_taps *taps)
 {
-    const ig_resize *resize = &node->resize;
-    const ig_window_axis *sizes = &geometry->axes[spatial];
+    const ig_resize resize = node->resize;
+    const ig_window_axis sizes = geometry->axes[spatial];
     int axis = node->outputs[0]->type.rank - IG_MAX_SPATIAL + spatial;
-    if (axis < 2 || !(resize->axes >> axis & 1))
-        return (axis_taps){1, {offset_of(sizes, result)}, {1}};
-    float position = source_position(resize, axis, sizes, result);
-    position = position > -1 ? position < 0x1p62f ? position : 0x1p62f : -1;
-    int64_t below = (int64_t)position - (position < 0 && position > -1);
-    float fraction = position - (float)below;
-    if (resize->mode == IG_RESIZE_NEAREST)
-        return (axis_taps){
-            1, {offset_of(sizes, below + rounds_up(resize->rounding, fraction))}, {1}};
-    return (axis_taps){
-        2, {offset_of(sizes, below), offset_of(sizes, below + 1)}, {1 - fraction, fraction}};
+    bool resampled = axis >= 2 && (resize.axes >> axis & 1);
+    taps->count = resampled && resize.mode == IG_RESIZE_LINEAR ? 2 : 1;
+    for (int64_t i = 0; i < results; i++) {
+        int64_t below = first + i;
+        float fraction = 0;
+        if (resampled) {
+            float position = source_position(&resize, axis, &sizes, first + i);
+            position = position > 0 ? position < 0x1p62f ? position : 0x1p62f : 0;
+            below = (int64_t)position;
+            fraction = position - (float)below;
+        }
+        if (taps->count == 1) {
+            below += rounds_up(resize.rounding, fraction);
+            fraction = 0;
+        }
+        taps->offsets[0][i] = offset_of(&sizes, below);
+        taps->offsets[1][i] = offset_of(&sizes, below + 1);
+        taps->weights[0][i] = 1 - fraction;
+        taps->weights[1][i] = fraction;
+    }
+}
+
+/* For `count` pixels along the last axis. The tables have `stride` entries for each tap. */
+static void fill_run(const ig_node *node, const ig_geometry *geometry, const ig_pixel *pixel,
+                     int64_t count, const float **sources, float *weights, int64_t stride)
+{
+    static const float nothing[IG_MAX_WINDOW_COLS];
+    bool is_empty = !geometry->axes[0].in || !geometry->axes[1].in || !geometry->axes[LAST].in;
+    axis_taps z, y, x;
+    find_taps(node, geometry, 0, pixel->at[0], 1, &z);
+    find_taps(node, geometry, 1, pixel->at[1], 1, &y);
+    find_taps(node, geometry, LAST, pixel->at[LAST], count, &x);
+    for (int tap = 0; tap < z.count * y.count * x.count; tap++) {
+        int d = tap / x.count / y.count, h = tap / x.count % y.count, w = tap % x.count;
+        int64_t row = pixel->image * geometry->batch_stride + z.offsets[d][0] + y.offsets[h][0];
+        float row_weight = z.weights[d][0] * y.weights[h][0];
+        for (int64_t i = 0; i < count; i++) {
+            sources[tap * stride + i] = is_empty ? nothing : geometry->x + row + x.offsets[w][i];
+            weights[tap * stride + i] = row_weight * x.weights[w][i];
+        }
+    }
 }
 
 static ig_window_kind prepare(const ig_window_job *job, const ig_geometry *geometry, ig_block block,
                               ig_window_scratch *scratch, ig_window_block *out)
 {
-    static const float nothing[IG_MAX_WINDOW_COLS];
     const ig_node *node = job->matrix.job.kernel->step.node;
-    bool is_empty = !geometry->axes[0].in || !geometry->axes[1].in || !geometry->axes[LAST].in;
     ig_pixel pixel = ig_pixel_at(geometry, block.row);
-    axis_taps z = {0}, y = {0};
-    for (int64_t row = 0; row < block.size.rows; row++) {
-        if (row == 0 || pixel.at[LAST] == 0) {
-            z = taps_along(node, geometry, 0, pixel.at[0]);
-            y = taps_along(node, geometry, 1, pixel.at[1]);
-        }
-        axis_taps x = taps_along(node, geometry, LAST, pixel.at[LAST]);
-        int64_t image = pixel.image * geometry->batch_stride, entry = row;
-        for (int d = 0; d < z.count; d++) {
-            for (int h = 0; h < y.count; h++) {
-                for (int w = 0; w < x.count; w++, entry += block.size.rows) {
-                    int64_t offset = image + z.offsets[d] + y.offsets[h] + x.offsets[w];
-                    scratch->sources[entry] = is_empty ? nothing : geometry->x + offset;
-                    scratch->weights[entry] = z.weights[d] * y.weights[h] * x.weights[w];
-                }
-            }
-        }
-        ig_advance_pixel(geometry, &pixel, 1);
+    for (int64_t row = 0, count = 0; row < block.size.rows; row += count) {
+        count = ig_min(block.size.rows - row, geometry->axes[LAST].out - pixel.at[LAST]);
+        fill_run(node, geometry, &pixel, count, scratch->sources + row, scratch->weights + row,
+                 block.size.rows);
+        ig_advance_pixel(geometry, &pixel, count);
     }
     out->taps = (ig_taps){scratch->sources, block.size.rows, tap_count(&node->resize)};
     out->weights = scratch->weights;

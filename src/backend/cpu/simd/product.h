@@ -27,10 +27,10 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
 {
     vec sums[IG_MAX_TILE_ROWS][IG_MAX_PANEL_VECTORS];
     EACH_SUM(r, v) sums[r][v] = load(tile->start + r * tile->start_stride + v * LANES);
-    for (int64_t i = 0; i < tile->ahead_lines; i++) __builtin_prefetch(tile->ahead + i * 64, 0, 2);
 
     const float *weights = tile->weights;
-    const int64_t step = tile->step;
+    const char *ahead = tile->ahead;
+    const int64_t step = tile->step, ahead_step = tile->ahead_step;
     for (int64_t tap = 0; tap < tile->taps.count; tap++) {
         const float *x[IG_MAX_TILE_ROWS];
         UNROLLED for (int r = 0; r < rows; r++)
@@ -39,6 +39,8 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
         }
         const float *end = weights + tile->depth * vectors * LANES;
         for (int64_t k = tile->first; weights != end; k += step, weights += vectors * LANES) {
+            __builtin_prefetch(ahead, 0, 2);
+            ahead += ahead_step;
             vec w[IG_MAX_PANEL_VECTORS];
             UNROLLED for (int v = 0; v < vectors; v++) w[v] = load(weights + v * LANES);
             EACH_SUM(r, v) sums[r][v] = multiply_add(splat(x[r][k]), w[v], sums[r][v]);
