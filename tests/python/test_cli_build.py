@@ -128,7 +128,7 @@ def test_the_destination_is_checked_first(cpu, model, tmp_path):
         (tmp_path / "absent/e", "No such file"),
         (model / "e", "Not a directory"),
     ]:
-        result = cpu.ingot("build", model, "-o", destination)
+        result = cpu.ingot("build", model, "-o", destination, "--verbose")
         assert_fails(result, destination, cause)
         assert result.stderr.count("\n") == 1
     assert model.read_bytes() == before
@@ -180,7 +180,7 @@ def holds_interrupts(process):
 def test_an_interrupt_cancels_the_build(model, tmp_path, interrupt):
     # A shell's background jobs ignore Ctrl-C, and would hand that on.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # The build cannot get past its first message while the terminal is paused.
+    # The build cannot get past its first progress line while the terminal is paused.
     with build_on_terminal(model, paused=True) as (process, screen, line):
         while not holds_interrupts(process):
             assert process.poll() is None

@@ -116,9 +116,9 @@ def test_inputs_that_do_not_fit(cpu, tmp_path, built):
 
 
 def test_inputs_are_checked_before_the_build(cpu, tmp_path):
-    result = cpu.ingot("run", models.conv_relu(tmp_path), models.npy(tmp_path, X))
+    result = cpu.ingot("run", models.conv_relu(tmp_path), models.npy(tmp_path, X), "--verbose")
     assert_fails(result, "takes the shape")
-    assert result.stderr.count("\n") == 1  # a build would have named its device
+    assert result.stderr.count("\n") == 1  # a build would have logged more
 
 
 DAMAGED_FILES = {
