@@ -15,6 +15,7 @@
 
 #include "ingot/context.h"
 #include "ingot/engine.h"
+#include "ingot/layers.h"
 #include "ingot/network.h"
 #include "ingot/options.h"
 #include "ingot/types.h"
