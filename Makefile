@@ -21,7 +21,7 @@ CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure
 
-.PHONY: all setup demo test test-full test-gpu bench lint format clean
+.PHONY: all setup demo test test-full test-gpu bench lint lint-format lint-python lint-tidy format clean
 
 all:
 	$(call compile,build)
@@ -50,11 +50,17 @@ test-gpu: $(if $(PREBUILT),,setup) $(call needs,test)
 bench: $(if $(PREBUILT),,all) $(call needs,bench)
 	$(PYTHON) bench/compare.py $(ARGS)
 
-lint: setup $(call needs,lint)
+lint: lint-format lint-python lint-tidy
+
+lint-format: $(call needs,lint)
 	@echo clang-format; $(TOOLS) clang-format --dry-run --Werror $(C_FILES)
+
+lint-python: $(call needs,lint)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+
+lint-tidy: setup $(call needs,lint)
 	cmake -B build-lint $(CHECKED) --log-level=WARNING
 	@echo clang-tidy; ls -S $(filter %.c,$(C_FILES)) | $(TOOLS) xargs -P $(JOBS) -n 4 \
 	  clang-tidy -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
