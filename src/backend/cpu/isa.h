@@ -108,13 +108,16 @@ typedef void (*ig_row_fn)(float *out, const float *x, int64_t count, float epsil
 typedef struct {
     const char *name;
     int lanes;
-    /* By op, for FP32 arguments; SELECT serves INT32 too. NULL where there is none. */
+    /* By op, for FP32 arguments; SELECT, AND, OR and XOR serve all that is held as INT32.
+     * NULL where there is none. */
     ig_operation_fn floats[IG_SCALAR_OP_COUNT];
     ig_operation_fn fused[IG_FUSED_COUNT];
     ig_move_fn load_f16, store_f16;
     ig_panel_kernels panels[IG_MAX_PANEL_VECTORS]; /* 1 vector wide, 2 vectors... */
     void (*windows[IG_WINDOW_KINDS])(const ig_window_block *block);
     ig_row_fn softmax, norm;
+    /* Down each column, in place. It works on the columns up to a whole vector. */
+    void (*softmax_cols)(float *x, ig_extent size, int64_t stride);
 } ig_isa;
 
 extern const ig_isa ig_isa_baseline;

@@ -17,6 +17,9 @@
                     From x = source[c];                                                            \
                     target[c] = (To)(value_of_x);                                                  \
                 }                                                                                  \
+            } else if (from.col == 0 && to.col == 1 && size.cols) {                                \
+                From x = source[0];                                                                \
+                for (int64_t c = 0; c < size.cols; c++) target[c] = (To)(value_of_x);              \
             } else {                                                                               \
                 for (int64_t c = 0; c < size.cols; c++) {                                          \
                     From x = source[c * from.col];                                                 \

@@ -164,7 +164,8 @@ static ig_window pick_window(rig *r, int rank, int64_t *sizes, int64_t most_pixe
 static void check_conv(rig *r)
 {
     int rank = (int)RIG_PICK(r, 0, 1, 2, 2, 2, 3);
-    int64_t channels = RIG_PICK(r, 1, 3, 5, 16, 37, 150, 800), groups = RIG_PICK(r, 1, 1, 1, 3);
+    int64_t channels = RIG_PICK(r, 1, 3, 5, 16, 37, 150, 800),
+            groups = RIG_PICK(r, 1, 1, 1, 1, 3, 7);
     int64_t filters = RIG_PICK(r, 1, 5, 16, 24, 48, 64, 75, 130, 530);
     if (channels * filters > 20000) groups = 1, filters = ig_min(filters, 75);
     if (rig_between(r, 0, 3) == 0) channels = filters = 1, groups = RIG_PICK(r, 3, 16, 45, 1030);

@@ -46,6 +46,7 @@ static void transcendentals_are_within_a_few_ulps(void **state)
     (void)state;
     for (const ig_isa *const *isa = runnable_isas(); *isa; isa++) {
         sweep_all_floats(*isa, IG_EXP, 2);
+        sweep_all_floats(*isa, IG_LOG, 2);
         sweep_all_floats(*isa, IG_SIGMOID, 3);
         sweep_all_floats(*isa, IG_TANH, 2);
         sweep_all_floats(*isa, IG_ERF, 2);

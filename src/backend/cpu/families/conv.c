@@ -7,6 +7,7 @@
 
 enum {
     TABLE_POINTERS = 16384,
+    BUNDLED_FILTERS = 32,
     /* Taps of few channels are joined, so that the inner loop is long enough. */
     MOST_JOINED_CHANNELS = 16,
     MOST_JOINED_FLOATS = 1024
@@ -25,6 +26,7 @@ typedef struct {
     ig_geometry geometry;
     ig_product product;
     const float *packed;
+    int64_t bundled; /* narrow groups that share a task, its table and its epilogue */
 } conv_job;
 
 static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
@@ -96,18 +98,25 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     const float **table = (const float **)(scratch + 1);
     float *patches = (float *)(table + table_pointers(layout));
 
-    int64_t group = 0;
-    ig_block block = ig_grid_block(&conv->product.grid, task, &group);
+    int64_t bundle = 0;
+    ig_block block = ig_grid_block(&conv->product.grid, task, &bundle);
+    int64_t first = bundle * conv->bundled, count = ig_min(conv->bundled, layout->groups - first);
     ig_factors factors = {.taps = ig_fill_taps(&conv->geometry, block.row, block.size.rows,
                                                conv->packed, patches, table),
-                          .first = group * layout->channels,
-                          .step = 1,
-                          .packed = conv->packed + layout->zero_floats +
-                                    group * layout->group_floats +
-                                    block.col / layout->panel.width * layout->panel_floats};
-    block.col += group * layout->filters;
-    ig_multiply_block(&conv->product, &factors, block.size,
-                      ig_begin_block(&conv->matrix, block, scratch->block), scratch);
+                          .step = 1};
+    const float *panels =
+        conv->packed + layout->zero_floats + block.col / layout->panel.width * layout->panel_floats;
+    const ig_extent size = block.size;
+    block.col += first * layout->filters;
+    block.size.cols *= count;
+    const ig_destination whole = ig_begin_block(&conv->matrix, block, scratch->block);
+    ig_destination part = whole;
+    for (int64_t group = first; group < first + count; group++) {
+        factors.first = group * layout->channels;
+        factors.packed = panels + group * layout->group_floats;
+        ig_move_destination(&part, &whole, 0, (group - first) * layout->filters);
+        ig_multiply_block(&conv->product, &factors, size, part, scratch);
+    }
     ig_end_block(&conv->matrix, block, scratch->block, worker);
 }
 
@@ -135,6 +144,10 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .most_rows = table_pointers(layout) / layout->taps,
                               .is_packed = true};
     conv->product = ig_plan_product(job, &shape);
+    const ig_grid *grid = &conv->product.grid;
+    bool has_whole_groups = grid->block.cols >= layout->filters;
+    conv->bundled = has_whole_groups ? ig_max(1, BUNDLED_FILTERS / layout->filters) : 1;
+    job->task_count = ig_ceil_div(layout->groups, conv->bundled) * ig_grid_count(grid);
     job->run = run;
 }
 

@@ -72,6 +72,28 @@ static void fold_patches(const reduce_job *reduce, ig_patch *patch, ig_extent si
         fold(reduce, first, level_tile(worker, level, size), size);
 }
 
+/* Folds the later half of the columns onto the earlier, until at most `cols` are left. */
+static ig_extent fold_cols(const reduce_job *reduce, ig_tile total, ig_extent size, int64_t cols)
+{
+    while (size.cols > cols) {
+        int64_t kept = ig_round_up(size.cols, 2 * cols) / 2;
+        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, 0, kept),
+             (ig_extent){size.rows, size.cols - kept});
+        size.cols = kept;
+    }
+    return size;
+}
+
+static void fold_rows(const reduce_job *reduce, ig_tile total, ig_extent size)
+{
+    while (size.rows > 1) {
+        int64_t half = size.rows / 2;
+        size.rows -= half;
+        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, size.rows, 0),
+             (ig_extent){half, size.cols});
+    }
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const reduce_job *reduce = (const reduce_job *)job;
@@ -83,17 +105,19 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     fold_patches(reduce, &patch, size, worker);
 
     ig_tile total = level_tile(worker, 0, size);
-    while (rows->reduced && size.rows > 1) {
-        int64_t half = size.rows / 2;
-        size.rows -= half;
-        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, size.rows, 0),
-             (ig_extent){half, size.cols});
+    if (rows->reduced) {
+        fold_rows(reduce, total, size);
+        size.rows = 1;
     }
-    while (cols->reduced && size.cols > 1) {
-        int64_t half = size.cols / 2;
-        size.cols -= half;
-        fold(reduce, total, ig_tile_at(total, reduce->element_bytes, 0, size.cols),
-             (ig_extent){size.rows, half});
+    if (cols->reduced) {
+        /* What is left within a vector is folded on its side, across the results. */
+        size = fold_cols(reduce, total, size, job->kernel->cpu->isa->lanes);
+        ig_extent sideways = {size.cols, size.rows};
+        ig_tile turned = level_tile(worker, 1, sideways);
+        ig_move(ig_copier(reduce->element_bytes), turned, ig_tile_turned(total), sideways);
+        fold_rows(reduce, turned, sideways);
+        total = ig_tile_turned(turned);
+        size.cols = 1;
     }
     patch.size = size;
     patch.acc = total;

@@ -1,7 +1,9 @@
 /* Softmax and norm over the last axis. */
 #include "backend/cpu/sink.h"
 
-enum { FLOATS_A_TASK = 4096, MOST_ROWS_A_TASK = 128 };
+#include <string.h>
+
+enum { FLOATS_A_TASK = 4096, MOST_ROWS_A_TASK = 128, SHORT_SOFTMAX = 24 };
 
 typedef struct {
     ig_matrix_job matrix;
@@ -19,6 +21,24 @@ static const float *row_of(const ig_tensor *x, int64_t row)
     return data;
 }
 
+/* Rows that would leave most of a vector empty become columns. */
+static void softmax_sideways(const ig_isa *isa, const ig_tensor *x, ig_block block,
+                             ig_destination to)
+{
+    float cols[SHORT_SOFTMAX * MOST_ROWS_A_TASK];
+    memset(cols, 0, block.size.cols * MOST_ROWS_A_TASK * sizeof(float));
+    const ig_tile turned = {cols, 1, MOST_ROWS_A_TASK};
+    const int64_t run = x->dims[x->rank - 2];
+    for (int64_t r = 0, count = 0; r < block.size.rows; r += count) {
+        count = ig_min(block.size.rows - r, run - (block.row + r) % run);
+        ig_tile from = {(float *)row_of(x, block.row + r), x->strides[x->rank - 2], 1};
+        ig_move(ig_copier(sizeof(float)), ig_tile_at(turned, sizeof(float), r, 0), from,
+                (ig_extent){count, block.size.cols});
+    }
+    isa->softmax_cols(cols, (ig_extent){block.size.cols, block.size.rows}, MOST_ROWS_A_TASK);
+    ig_move(ig_copier(sizeof(float)), (ig_tile){to.data, to.stride, 1}, turned, block.size);
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const rows_job *rows = (const rows_job *)job;
@@ -27,9 +47,13 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     ig_row_fn routine = node->op == IG_OP_SOFTMAX ? isa->softmax : isa->norm;
     ig_block block = ig_grid_block(&rows->grid, task, NULL);
     ig_destination to = ig_begin_block(&rows->matrix, block, worker->scratch);
-    for (int64_t r = 0; r < block.size.rows; r++)
-        routine(to.data + r * to.stride, row_of(&rows->x, block.row + r), block.size.cols,
-                node->normalize.epsilon);
+    if (node->op == IG_OP_SOFTMAX && block.size.cols <= SHORT_SOFTMAX && block.size.rows > 1) {
+        softmax_sideways(isa, &rows->x, block, to);
+    } else {
+        for (int64_t r = 0; r < block.size.rows; r++)
+            routine(to.data + r * to.stride, row_of(&rows->x, block.row + r), block.size.cols,
+                    node->normalize.epsilon);
+    }
     ig_end_block(&rows->matrix, block, worker->scratch, worker);
 }
 

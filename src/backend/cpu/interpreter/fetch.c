@@ -43,6 +43,20 @@ static void gather(char *to, const char *from, const int64_t *offsets, int64_t c
     }
 }
 
+typedef struct {
+    int64_t first, end;
+} span;
+
+/* The adjacent elements around the middle of a row: all but the borders of a padded one. */
+static span adjacent_middle(const int64_t *offsets, int64_t count)
+{
+    span middle = {count / 2, count / 2 + 1};
+    while (middle.first > 0 && offsets[middle.first - 1] == offsets[middle.first] - 1)
+        middle.first--;
+    while (middle.end < count && offsets[middle.end] == offsets[middle.end - 1] + 1) middle.end++;
+    return middle;
+}
+
 /* Returns whether by_point is in use. It then includes by_col. */
 static bool find_offsets(fetch_memory *memory, const ig_tensor *tensor, const ig_tile *indices,
                          const ingot_dtype *types, ig_extent size, int64_t *common)
@@ -91,14 +105,14 @@ ig_tile ig_fetch(const ig_tensor *tensor, const ig_tile *indices, const ingot_dt
         return (ig_tile){base + (memory->by_row[0] + memory->by_col[0]) * bytes, row, col};
 
     ig_tile result = {memory->elements, even_rows && !row ? 0 : size.cols, 1};
+    span middle = by_point ? (span){0, 0} : adjacent_middle(memory->by_col, size.cols);
     for (int64_t r = 0; r < (result.row ? size.rows : 1); r++) {
         char *to = ig_tile_at(result, bytes, r, 0).data, *from = base + memory->by_row[r] * bytes;
         const int64_t *offsets = by_point ? memory->by_point + r * size.cols : memory->by_col;
-        if (even_cols && col == 1) {
-            memcpy(to, from + offsets[0] * bytes, size.cols * bytes);
-        } else {
-            gather(to, from, offsets, size.cols, bytes);
-        }
+        gather(to, from, offsets, middle.first, bytes);
+        memcpy(to + middle.first * bytes, from + offsets[middle.first] * bytes,
+               (middle.end - middle.first) * bytes);
+        gather(to + middle.end * bytes, from, offsets + middle.end, size.cols - middle.end, bytes);
     }
     return result;
 }

@@ -82,14 +82,11 @@ static int64_t saturated(float x, int64_t low, int64_t high)
     INTEGER_LOOPS(X, 32)                                                                           \
     INTEGER_LOOPS(X, 64)                                                                           \
     X(not_bool, NOT, INT32, BOOL, int32_t, int32_t, a ^ 1)                                         \
-    X(and_bool, AND, INT32, BOOL, int32_t, int32_t, (a) & (b))                                     \
-    X(or_bool, OR, INT32, BOOL, int32_t, int32_t, a | b)                                           \
     X(widen_integer, CAST, INT32, INT64, int32_t, int64_t, a)                                      \
     X(narrow_integer, CAST, INT64, INT32, uint64_t, uint32_t, a)                                   \
     X(float_to_uint8, CAST, FLOAT32, UINT8, float, int32_t, saturated(a, 0, UINT8_MAX))            \
     X(widen_float, CAST, FLOAT32, FLOAT64, float, double, a)                                       \
     X(narrow_double, CAST, FLOAT64, FLOAT32, double, float, a)                                     \
-    X(log_float, LOG, FLOAT32, FLOAT32, float, float, logf(a))                                     \
     X(pow_float, POW, FLOAT32, FLOAT32, float, float, powf(a, b))                                  \
     X(add_double, ADD, FLOAT64, FLOAT64, double, double, a + b)                                    \
     X(sub_double, SUB, FLOAT64, FLOAT64, double, double, a - b)                                    \

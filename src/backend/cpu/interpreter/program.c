@@ -4,7 +4,8 @@ ig_operation ig_make_operation(const ig_isa *isa, ig_scalar_op op, ingot_dtype t
                                ingot_dtype arg_type, int arg_count)
 {
     ig_operation operation = {.op = op, .type = type, .arg_type = arg_type, .arg_count = arg_count};
-    if (arg_type == INGOT_FLOAT32 || (op == IG_SELECT && ig_held_type(type) == INGOT_INT32))
+    bool is_bitwise = op == IG_SELECT || op == IG_AND || op == IG_OR || op == IG_XOR;
+    if (arg_type == INGOT_FLOAT32 || (is_bitwise && ig_held_type(type) == INGOT_INT32))
         operation.run = isa->floats[op];
     if (!operation.run) operation.run = ig_plain_operation(&operation);
     return operation;

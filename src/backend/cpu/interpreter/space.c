@@ -120,7 +120,9 @@ static void choose_patch(ig_space *space, const ig_space_users *users)
     }
 
     ig_space_axis *rows = &axes[space->rows], *cols = &axes[space->cols];
-    int64_t narrowest = ig_max(1, ig_min(cols->size, widest));
+    /* Rather a wider patch than a sliver beside it. */
+    int64_t narrowest =
+        ig_max(1, cols->size < ig_min(2 * widest, IG_PATCH_POINTS) ? cols->size : widest);
     rows->step = ig_max(1, ig_min(rows->size, IG_PATCH_POINTS / narrowest));
     int64_t room = IG_PATCH_POINTS / rows->step;
     cols->step = cols->size <= room ? ig_max(1, cols->size) : room & ~INT64_C(15);

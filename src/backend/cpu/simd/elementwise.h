@@ -1,4 +1,4 @@
-/* The interpreter's instructions on FP32. */
+/* The interpreter's instructions on FP32, and those that only move or mix 32 bits. */
 #ifndef IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
 #define IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
 
@@ -48,6 +48,7 @@ INLINE vec as_bool(ivec mask)
     X(ROUND, 1, round_even(a))                                                                     \
     X(SQRT, 1, square_root(a))                                                                     \
     X(EXP, 1, exponential(a))                                                                      \
+    X(LOG, 1, logarithm(a))                                                                        \
     X(TANH, 1, hyperbolic_tangent(a))                                                              \
     X(ERF, 1, error_function(a))                                                                   \
     X(SIGMOID, 1, sigmoid(a))                                                                      \
@@ -57,6 +58,9 @@ INLINE vec as_bool(ivec mask)
     X(DIV, 2, a / b)                                                                               \
     X(MIN, 2, minimum(a, b))                                                                       \
     X(MAX, 2, maximum(a, b))                                                                       \
+    X(AND, 2, (vec)((ivec)a & (ivec)b))                                                            \
+    X(OR, 2, (vec)((ivec)a | (ivec)b))                                                             \
+    X(XOR, 2, (vec)((ivec)a ^ (ivec)b))                                                            \
     X(EQUAL, 2, as_bool(a == b))                                                                   \
     X(LESS, 2, as_bool(a < b))                                                                     \
     X(LESS_EQUAL, 2, as_bool(a <= b))                                                              \

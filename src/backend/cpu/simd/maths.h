@@ -5,6 +5,10 @@
 
 #include "backend/cpu/simd/vector.h"
 
+/* log(2) in two parts, the first so short that its product with an exponent is exact. */
+#define LOG_2_START 0x1.62e4p-1f
+#define LOG_2_REST 0x1.7f7d1cp-20f
+
 INLINE vec horner(vec x, const float *coefficients, int count)
 {
     vec sum = splat(coefficients[0]);
@@ -21,9 +25,8 @@ INLINE vec exp_fraction(vec x, ivec *power)
     vec shifted = multiply_add(x, splat(1.44269504f), rounder);
     vec whole = shifted - rounder;
     *power = (ivec)((uvec)shifted - (uvec)rounder);
-    /* log(2) in two parts, the first so short that its product is exact. */
-    vec rest = multiply_add(whole, splat(-0x1.62e4p-1f), x);
-    rest = multiply_add(whole, splat(-0x1.7f7d1cp-20f), rest);
+    vec rest = multiply_add(whole, splat(-LOG_2_START), x);
+    rest = multiply_add(whole, splat(-LOG_2_REST), rest);
     return horner(rest, terms, IG_COUNT(terms));
 }
 
@@ -47,6 +50,23 @@ INLINE vec quick_exponential(vec x)
     ivec power;
     vec fraction = exp_fraction(clamp(x, splat(-88), splat(89)), &power);
     return fraction * two_to_the(power);
+}
+
+INLINE vec logarithm(vec x)
+{
+    static const float terms[] = {-7.623144984e-2f, 1.290563196e-1f,  -1.324301213e-1f,
+                                  1.418161839e-1f,  -1.660905182e-1f, 2.000198513e-1f,
+                                  -2.500158548e-1f, 3.333332539e-1f,  -4.999998808e-1f};
+    ivec is_tiny = x < 0x1p-126f;
+    uvec bits = (uvec)choose(is_tiny, x * 0x1p23f, x);
+    /* x is (1 + t) * 2^power, with 1 + t between the roots of 1/2 and 2. */
+    ivec power = (ivec)(bits - 0x3F3504F3u) >> 23;
+    vec t = (vec)(bits - ((uvec)power << 23)) - 1.0f;
+    vec whole = __builtin_convertvector(power + (is_tiny & -23), vec);
+    vec sum = multiply_add(horner(t, terms, IG_COUNT(terms)) * t, t, whole * LOG_2_REST) + t;
+    sum = multiply_add(whole, splat(LOG_2_START), sum);
+    sum = choose(x > 0.0f, sum, choose(x == 0.0f, splat(-INFINITY), splat(NAN)));
+    return choose(x == INFINITY, x, sum);
 }
 
 INLINE vec sigmoid(vec x)

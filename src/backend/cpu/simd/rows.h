@@ -1,4 +1,4 @@
-/* Softmax and norm over one row of adjacent floats. */
+/* Softmax and norm over adjacent floats. */
 #ifndef IG_BACKEND_CPU_SIMD_ROWS_H
 #define IG_BACKEND_CPU_SIMD_ROWS_H
 
@@ -49,6 +49,22 @@ static void softmax_row(float *out, const float *x, int64_t count, float epsilon
     float scale = (float)(1 / sum_row(out, x, count, largest, SUM_OF_EXPONENTIALS));
     for (int64_t i = 0; i < count; i += LANES)
         store_up_to(out + i, load_up_to(out + i, count - i) * scale, count - i);
+}
+
+static void softmax_cols(float *x, ig_extent size, int64_t stride)
+{
+    for (float *column = x; column < x + size.cols; column += LANES) {
+        const float *end = column + size.rows * stride;
+        vec largest = splat(-INFINITY), sum = {0};
+        for (float *at = column; at < end; at += stride) largest = greater(load(at), largest);
+        for (float *at = column; at < end; at += stride) {
+            vec term = quick_exponential(load(at) - largest);
+            store(at, term);
+            sum += term;
+        }
+        vec scale = 1.0f / sum;
+        for (float *at = column; at < end; at += stride) store(at, load(at) * scale);
+    }
 }
 
 static void norm_row(float *out, const float *x, int64_t count, float epsilon)
