@@ -203,7 +203,7 @@ static void an_old_or_rejected_plan_is_rebuilt(void **state)
 {
     fixture *f = *state;
     alter_plan(f, age);
-    OK(load(f, f->options));
+    OK(load(f, fresh_options(f, f->gpu)));
     assert_true(rebuilt(f) && logged(f, INGOT_LOG_WARNING, "another version"));
     alter_plan(f, spoil_first_step);
     OK(load(f, f->options));
