@@ -3,6 +3,7 @@
 import gzip
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -76,12 +77,14 @@ def parts(name, outputs):
     return {"boxes": rows[..., :4], "objectness": rows[..., 4], "classes": rows[..., 5:]}
 
 
-@pytest.mark.parametrize("device", support.REAL_DEVICE_NAMES, indirect=True)
-@pytest.mark.parametrize("precision", BOUNDS)
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.slow] if "meshnet" in name else []) for name in MODELS],
-)
+def runs():
+    for name, device, precision in product(MODELS, support.REAL_DEVICE_NAMES, BOUNDS):
+        # A CPU computes in FP32 either way.
+        slow = "meshnet" in name or (device, precision) == ("cpu", "fp16")
+        yield pytest.param(name, device, precision, marks=[pytest.mark.slow] if slow else [])
+
+
+@pytest.mark.parametrize(("name", "device", "precision"), list(runs()), indirect=["device"])
 def test_model_agrees_with_onnx_runtime(data, device, name, precision):
     x, expected = input_and_reference(data, name)
     engine = device.build(data / f"{name}.onnx", "--precision", precision)
