@@ -72,15 +72,4 @@ INGOT_API ingot_status ingot_context_time(ingot_context *context, int runs, doub
 INGOT_API ingot_status ingot_context_time_layers(ingot_context *context, double *milliseconds,
                                                  ingot_error *error);
 
-/* ---- Device memory, for programs that do not use CUDA themselves ---- */
-
-INGOT_API ingot_status ingot_device_alloc(const ingot_engine *engine, size_t bytes, void **out,
-                                          ingot_error *error);
-INGOT_API void ingot_device_free(const ingot_engine *engine, void *data);
-/* Both block. */
-INGOT_API ingot_status ingot_device_write(const ingot_engine *engine, void *device,
-                                          const void *host, size_t bytes, ingot_error *error);
-INGOT_API ingot_status ingot_device_read(const ingot_engine *engine, void *host, const void *device,
-                                         size_t bytes, ingot_error *error);
-
 #endif

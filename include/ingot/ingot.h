@@ -14,6 +14,7 @@
 #define INGOT_INGOT_H
 
 #include "ingot/context.h"
+#include "ingot/device.h"
 #include "ingot/engine.h"
 #include "ingot/layers.h"
 #include "ingot/network.h"

@@ -15,7 +15,7 @@
 typedef struct ig_device ig_device;
 typedef struct ig_kernel ig_kernel;
 typedef struct ig_recording ig_recording;
-typedef struct ig_event ig_event;
+typedef struct ingot_event ig_event;
 
 /* One kernel node of a placed graph. */
 typedef struct {
@@ -84,6 +84,10 @@ typedef struct {
     void (*close)(ig_device *); /* outside enter and leave */
     ingot_status (*alloc)(ig_device *, size_t bytes, void **out, ingot_error *);
     void (*free)(ig_device *, void *data);
+    /* Page-locked host memory. */
+    ingot_status (*pinned_alloc)(ig_device *, size_t bytes, void **out, ingot_error *);
+    void (*pinned_free)(ig_device *, void *data);
+    bool (*is_pinned)(ig_device *, const void *address);
     /* In stream order. */
     ingot_status (*copy)(ig_device *, void *to, const void *from, size_t bytes, ig_copy_kind,
                          void *stream, ingot_error *);

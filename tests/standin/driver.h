@@ -62,7 +62,7 @@ extern CUresult kernel_fault;
 typedef struct object {
     struct object *next;
 } object;
-typedef enum { ALLOCATION, STREAM, EVENT, GRAPH, MODULE, FUNCTION, KIND_COUNT } object_kind;
+typedef enum { ALLOCATION, PINNED, STREAM, EVENT, GRAPH, MODULE, FUNCTION, KIND_COUNT } object_kind;
 extern object *objects[KIND_COUNT];
 
 /* Zeroed. */

@@ -85,6 +85,55 @@ CUresult cuMemFree_v2(CUdeviceptr data)
     return CUDA_SUCCESS;
 }
 
+typedef struct {
+    object base;
+    size_t bytes;
+    _Alignas(16) char data[];
+} pinned;
+
+static pinned *pinned_around(const void *address)
+{
+    for (object *each = objects[PINNED]; each; each = each->next) {
+        pinned *block = (pinned *)each;
+        if ((uintptr_t)address - (uintptr_t)block->data < block->bytes) return block;
+    }
+    return NULL;
+}
+
+CUresult cuMemAllocHost_v2(void **out, size_t bytes)
+{
+    BEGIN_CALL();
+    TRY(check_not_capturing(__func__));
+    if (!bytes) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
+    pinned *block = bytes > TOTAL_BYTES ? NULL : object_create(PINNED, sizeof *block + bytes);
+    if (!block) return CUDA_ERROR_OUT_OF_MEMORY;
+    block->bytes = bytes;
+    *out = memset(block->data, POISON, bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *data)
+{
+    BEGIN_FREEING();
+    TRY(check_not_capturing(__func__));
+    pinned *block = pinned_around(data);
+    if (!block || block->data != data)
+        return refuse(CUDA_ERROR_INVALID_VALUE, "%p is no pinned allocation", data);
+    object_free(PINNED, block);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    BEGIN_CALL();
+    if (attribute != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        return refuse(CUDA_ERROR_INVALID_VALUE, "pointer attribute %d", attribute);
+    bool on_device = allocation_around(address);
+    if (!on_device && !pinned_around(address)) return CUDA_ERROR_INVALID_VALUE;
+    *(unsigned *)value = on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    return CUDA_SUCCESS;
+}
+
 static CUresult check_range(const void *address, size_t bytes, bool on_device)
 {
     const allocation *a = allocation_around(address);

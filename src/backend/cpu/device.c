@@ -9,7 +9,7 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
-struct ig_event {
+struct ingot_event {
     struct timespec time;
 };
 
@@ -50,6 +50,12 @@ static void release(ig_device *device, void *data)
 {
     (void)device;
     free(data);
+}
+
+static bool is_pinned(ig_device *device, const void *address)
+{
+    (void)device, (void)address;
+    return true;
 }
 
 static ingot_status copy(ig_device *device, void *to, const void *from, size_t bytes,
@@ -121,6 +127,9 @@ static const ig_device_calls device_calls = {
     .close = close_device,
     .alloc = allocate,
     .free = release,
+    .pinned_alloc = allocate,
+    .pinned_free = release,
+    .is_pinned = is_pinned,
     .copy = copy,
     .stream_create = stream_create,
     .stream_free = stream_free,

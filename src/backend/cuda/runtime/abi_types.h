@@ -7,9 +7,9 @@
 #define IG_ENUMERATOR(name, value) name = (value),
 enum { IG_CUDA_CONSTANTS(IG_ENUMERATOR) };
 
-typedef int CUdevice, CUresult, CUdevice_attribute, CUfunction_attribute, CUstreamCaptureMode,
-    CUstreamCaptureStatus, CUtensorMapDataType, CUtensorMapInterleave, CUtensorMapSwizzle,
-    CUtensorMapL2promotion, CUtensorMapFloatOOBfill, nvrtcResult;
+typedef int CUdevice, CUresult, CUdevice_attribute, CUfunction_attribute, CUpointer_attribute,
+    CUstreamCaptureMode, CUstreamCaptureStatus, CUtensorMapDataType, CUtensorMapInterleave,
+    CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill, nvrtcResult;
 typedef void *CUdeviceptr; /* a 64-bit integer to the driver */
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;

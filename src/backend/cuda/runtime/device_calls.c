@@ -40,6 +40,29 @@ static void release(ig_device *device, void *data)
     if (data) ig_driver_of(device)->cuMemFree_v2(data);
 }
 
+static ingot_status pinned_alloc(ig_device *device, size_t bytes, void **out, ingot_error *error)
+{
+    *out = NULL;
+    ingot_status status = CALL(cuMemAllocHost_v2, out, bytes ? bytes : 1);
+    if (status == INGOT_OUT_OF_MEMORY)
+        ig_error_set(error, status, "out of host memory: cannot pin %.1f MiB", mebibytes(bytes));
+    return status;
+}
+
+static void pinned_free(ig_device *device, void *data)
+{
+    if (data) ig_driver_of(device)->cuMemFreeHost(data);
+}
+
+/* The query fails for memory that the driver does not know. */
+static bool is_pinned(ig_device *device, const void *address)
+{
+    unsigned type = 0;
+    return ig_driver_of(device)->cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                                       (CUdeviceptr)address) == CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_HOST;
+}
+
 static ingot_status copy(ig_device *device, void *to, const void *from, size_t bytes,
                          ig_copy_kind kind, void *stream, ingot_error *error)
 {
@@ -149,6 +172,9 @@ const ig_device_calls ig_cuda_device_calls = {
     .close = ig_cuda_close,
     .alloc = allocate,
     .free = release,
+    .pinned_alloc = pinned_alloc,
+    .pinned_free = pinned_free,
+    .is_pinned = is_pinned,
     .copy = copy,
     .stream_create = stream_create,
     .stream_free = stream_free,
