@@ -3,6 +3,7 @@
 #include "engine/arguments.h"
 #include "engine/network.h"
 #include "engine/plan_format.h"
+#include "graph/shapes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +65,14 @@ bool ig_plan_fits(const ig_section *section, const ig_device *device)
            strcmp(entry->plan_key, device->plan_key) == 0;
 }
 
-static ingot_status build(ingot_engine *engine, ig_graph *imported, const ingot_options *options,
-                          ingot_error *error)
+static ingot_status build(ingot_engine *engine, const ig_graph *imported,
+                          const ingot_options *options, ingot_error *error)
 {
     const ig_recipe *recipe = &options->recipe;
     ig_recipe_encode(recipe, &engine->encoded_recipe);
     if (engine->encoded_recipe.failed) return IG_NO_MEMORY(error);
-    if (!recipe->strip) engine->imported = ig_graph_retain(imported);
+    /* A copy, since the network may gain layers before the engine is saved. */
+    if (!recipe->strip) IG_TRY(ig_specialize(imported, NULL, &engine->imported, error));
     IG_TRY(ig_choose_device(options, ig_can_build, NULL, &engine->device, error));
     IG_TRY(ig_engine_make_plan(engine, imported, recipe, options, error));
     return ig_engine_describe(engine, recipe->precision, error);
@@ -81,7 +83,9 @@ ingot_status ingot_engine_build(const ingot_network *network, const ingot_option
 {
     IG_REQUIRE(error, out);
     *out = NULL;
-    IG_REQUIRE(error, network);
+    IG_TRY(ingot_network_status(network, error));
+    if (network->graph->output_count == 0)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the network has no outputs");
     ingot_engine *engine = ig_engine_create();
     if (!engine) return IG_NO_MEMORY(error);
     ingot_status status = build(engine, network->graph, ig_options_or_defaults(options), error);

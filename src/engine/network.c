@@ -13,6 +13,7 @@ ingot_status ig_network_of(ig_graph *graph, ingot_network **out, ingot_error *er
         return IG_NO_MEMORY(error);
     }
     network->graph = graph;
+    ig_builder_init(&network->builder, graph);
     ingot_status status = ig_interface_of(graph, &network->interface, error);
     if (status == INGOT_OK)
         *out = network;

@@ -2,11 +2,13 @@
 #define IG_ENGINE_NETWORK_H
 
 #include "engine/interface.h"
+#include "graph/builder.h"
 #include "ingot/network.h"
 
 struct ingot_network {
     ig_graph *graph;
     ig_interface interface;
+    ig_builder builder; /* for added layers; it holds their first error */
 };
 
 /* Takes over the caller's reference to the graph, even when it fails. */

@@ -269,6 +269,16 @@ static void code_resize(ig_codec *c, ig_resize *resize)
     resize->exclude_outside = code_int(c, resize->exclude_outside, 1);
 }
 
+static void code_frames(ig_codec *c, ingot_frame_target *target)
+{
+    target->channels = (ingot_pixel_format)code_int(c, (int)target->channels, INGOT_PIXELS_GREY);
+    for (int channel = 0; channel < 3; channel++) {
+        target->scale[channel] = code_float(c, target->scale[channel]);
+        target->shift[channel] = code_float(c, target->shift[channel]);
+    }
+    target->fill = code_float(c, target->fill);
+}
+
 void ig_code_attributes(ig_codec *c, ig_node *node)
 {
     node->origin = code_origin(c, node->origin);
@@ -302,6 +312,10 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
         code_window(c, &node->pool.window);
         break;
     case IG_OP_RESIZE: code_resize(c, &node->resize); break;
+    case IG_OP_NMS:
+        node->box_format = (ingot_box_format)code_int(c, (int)node->box_format, INGOT_BOX_CENTRE);
+        break;
+    case IG_OP_FRAMES: code_frames(c, &node->frames); break;
     default: break;
     }
 }

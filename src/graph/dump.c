@@ -161,6 +161,17 @@ static void put_resize(const dumper *d, const ig_resize *resize)
     PUT(d, "]");
 }
 
+static void put_frames(const dumper *d, const ingot_frame_target *target)
+{
+    PUT(d, " %s fill=%.9g",
+        target->channels == INGOT_PIXELS_RGB   ? "rgb"
+        : target->channels == INGOT_PIXELS_BGR ? "bgr"
+                                               : "grey",
+        target->fill);
+    for (int channel = 0; channel < 3; channel++)
+        PUT(d, " *%.9g%+.9g", target->scale[channel], target->shift[channel]);
+}
+
 static void put_attributes(const dumper *d, const ig_node *node)
 {
     switch (node->op) {
@@ -189,6 +200,8 @@ static void put_attributes(const dumper *d, const ig_node *node)
         put_window(d, &node->pool.window);
         break;
     case IG_OP_RESIZE: put_resize(d, &node->resize); break;
+    case IG_OP_NMS: PUT(d, node->box_format == INGOT_BOX_CENTRE ? " centre" : " corners"); break;
+    case IG_OP_FRAMES: put_frames(d, &node->frames); break;
     default: break;
     }
 }

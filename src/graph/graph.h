@@ -7,6 +7,7 @@
 #include "base/blob.h"
 #include "base/dtype.h"
 #include "graph/scalar.h"
+#include "ingot/layers.h"
 
 #define IG_MAX_SPATIAL 3
 /* Of regions within regions, which bounds every recursion over a graph. */
@@ -56,8 +57,12 @@ typedef struct {
     X(NORM, norm)       /* x: (x - mean) / sqrt(variance + epsilon) */                             \
     X(POOL, pool)       /* x [N, C, ...] */                                                        \
     X(RESIZE, resize)   /* x */                                                                    \
-    X(IF, if)           /* a bool scalar; regions: then, else */                                   \
-    X(LOOP, loop)       /* an INT64 trip limit, a bool, carried values; see ig_loop */
+    X(MASKED_MAX, masked_max) /* x [A, B, C], bool [A, B]; see graph/vision.h for these four */    \
+    X(TOP_K, top_k)           /* x [A, B, C] */                                                    \
+    X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU */          \
+    X(FRAMES, frames)         /* a table of ingot_frame_row */                                     \
+    X(IF, if)                 /* a bool scalar; regions: then, else */                             \
+    X(LOOP, loop)             /* an INT64 trip limit, a bool, carried values; see ig_loop */
 
 typedef enum {
 #define X(NAME, name) IG_OP_##NAME,
@@ -179,6 +184,8 @@ struct ig_node {
         ig_normalize normalize;
         ig_pool pool;
         ig_resize resize;
+        ingot_box_format box_format; /* nms */
+        ingot_frame_target frames;
     };
 };
 

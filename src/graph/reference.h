@@ -75,6 +75,9 @@ ingot_status ig_evaluate_pad(const ig_job *job);
 ingot_status ig_evaluate_normalize(const ig_job *job);
 ingot_status ig_evaluate_pool(const ig_job *job);
 ingot_status ig_evaluate_resize(const ig_job *job);
+ingot_status ig_evaluate_largest(const ig_job *job);
+ingot_status ig_evaluate_nms(const ig_job *job);
+ingot_status ig_evaluate_frames(const ig_job *job);
 
 /* A tensor with a reference to its memory. The owner is NULL where that is someone else's. */
 typedef struct {

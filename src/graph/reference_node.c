@@ -110,6 +110,10 @@ static ingot_status evaluate(const ig_job *job)
     case IG_OP_NORM: return ig_evaluate_normalize(job);
     case IG_OP_POOL: return ig_evaluate_pool(job);
     case IG_OP_RESIZE: return ig_evaluate_resize(job);
+    case IG_OP_MASKED_MAX:
+    case IG_OP_TOP_K: return ig_evaluate_largest(job);
+    case IG_OP_NMS: return ig_evaluate_nms(job);
+    case IG_OP_FRAMES: return ig_evaluate_frames(job);
     default:
         return IG_FAIL(job->error, INGOT_INTERNAL, "'%s' cannot be evaluated on its own",
                        ig_op_name(job->node->op));

@@ -1,14 +1,13 @@
 /* What the passes may know of a back end.
  *
- * The kernels of a placed graph are map, reduce, matmul, conv, and the composites that the target
- * runs whole. Every back end runs any map and reduce, on tensors of any dtype and strides. Besides:
- *   matmul  has operands of one float type that the target computes in, with any strides;
- *   conv    is not transposed, and has const nodes for weights (of any float type) and bias. Its x
- *           is of a type that the target computes in. Its channels are adjacent, and its offset
- *           and other strides are non-negative multiples of `pixel_alignment` (windows of x may
- *           overlap). Results and epilogue inputs have any dtype and strides, and usually
- *           adjacent channels.
- * No kernel's result overlaps one of its inputs. */
+ * The kernels of a placed graph are map, reduce, matmul, conv, the ops of graph/vision.h, and the
+ * composites that the target runs whole. Every back end runs any map, reduce and vision op, on
+ * tensors of any dtype and strides. Besides: matmul  has operands of one float type that the target
+ * computes in, with any strides; conv    is not transposed, and has const nodes for weights (of any
+ * float type) and bias. Its x is of a type that the target computes in. Its channels are adjacent,
+ * and its offset and other strides are non-negative multiples of `pixel_alignment` (windows of x
+ * may overlap). Results and epilogue inputs have any dtype and strides, and usually adjacent
+ * channels. No kernel's result overlaps one of its inputs. */
 #ifndef IG_GRAPH_TARGET_H
 #define IG_GRAPH_TARGET_H
 

@@ -1,6 +1,7 @@
 #include "graph/verify_node.h"
 
 #include "graph/attributes.h"
+#include "graph/vision.h"
 
 #include <math.h>
 
@@ -279,7 +280,10 @@ static const char *form_problem(const ig_node *node)
     IG_REQUIRE(has_epilogue ? node->input_count >= operands : node->input_count == operands,
                "it has the wrong number of inputs");
     IG_REQUIRE(op != IG_OP_CONCAT || node->input_count > 0, "it has no inputs");
-    IG_REQUIRE(is_control || node->output_count == 1 ||
+    IG_REQUIRE(is_control ||
+                   node->output_count == (op == IG_OP_NMS                               ? 3
+                                          : op == IG_OP_TOP_K || op == IG_OP_MASKED_MAX ? 2
+                                                                                        : 1) ||
                    (op == IG_OP_CONV && node->output_count > 1),
                "it has the wrong number of results");
     IG_REQUIRE((has_epilogue || node->epilogue.count == 0) &&
@@ -305,6 +309,10 @@ const char *ig_node_problem(const ig_dims *pool, ig_node *node)
     case IG_OP_REDUCE: return reduce_problem(pool, node);
     case IG_OP_IF:
     case IG_OP_LOOP: return control_problem(node);
+    case IG_OP_MASKED_MAX:
+    case IG_OP_TOP_K:
+    case IG_OP_NMS:
+    case IG_OP_FRAMES: return ig_vision_problem(pool, node);
     default: break;
     }
     const ig_type *x = &node->inputs[0]->type, *y = &node->outputs[0]->type;

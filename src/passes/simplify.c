@@ -141,6 +141,7 @@ static ig_value *simplify(ig_rewriter *rw, const ig_node *node)
     const ig_type *type = &node->outputs[0]->type;
     switch (node->op) {
     case IG_OP_INPUT:
+    case IG_OP_FRAMES:
     case IG_OP_CONST: return NULL;
     case IG_OP_DIMS: return dims_as_map(&rw->b, node);
     case IG_OP_MAP: return simplify_map(rw, node);

@@ -81,6 +81,9 @@ inline float __fdiv_rn(float x, float y) { return x / y; }
 // As on a card, the reciprocal of a huge divisor is 0.
 inline float __fdividef(float x, float y) { return fabsf(y) > 8.5070592e37f ? x * copysignf(0, y) : x / y; }
 inline unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long long)x * y >> 32; }
+// Threads switch only at barriers and shuffles.
+inline int atomicAdd(int *at, int value) { return (*at += value) - value; }
+inline int __ffs(int x) { return __builtin_ffs(x); }
 template <class T> inline bool isnan(T x) { return __builtin_isnan(x); }
 template <class T> inline bool isinf(T x) { return __builtin_isinf(x); }
 template <class A, class B> inline auto min(A a, B b) { return b < a || a != a ? b : a; }

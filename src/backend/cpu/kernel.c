@@ -2,6 +2,8 @@
  * only ever one tactic and nothing to time. */
 #include "backend/cpu/kernel.h"
 
+#include "graph/vision.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +17,7 @@ static const ig_isa *isa_of(const ig_device *device)
 
 static bool is_composite(const ig_node *node)
 {
-    return node->epilogue.count == 0;
+    return node->epilogue.count == 0 && !ig_is_vision_op(node->op);
 }
 
 int ig_adjacent_axis(const ig_node *node)
@@ -61,6 +63,10 @@ static const ig_family *family_of(const ig_step *step)
     case IG_OP_RESIZE: return &ig_resize_family;
     case IG_OP_SOFTMAX:
     case IG_OP_NORM: return &ig_rows_family;
+    case IG_OP_MASKED_MAX: return &ig_masked_max_family;
+    case IG_OP_TOP_K: return &ig_top_k_family;
+    case IG_OP_NMS: return &ig_nms_family;
+    case IG_OP_FRAMES: return &ig_frames_family;
     default: return NULL;
     }
 }
@@ -68,6 +74,7 @@ static const ig_family *family_of(const ig_step *step)
 static bool can_run(const ig_step *step)
 {
     const ig_node *node = step->node;
+    if (ig_is_vision_op(node->op)) return true;
     if (!family_of(step) || node->output_count != 1) return false;
     if (is_composite(node)) return ig_cpu_runs_whole(node);
     if (node->op == IG_OP_MAP || node->op == IG_OP_REDUCE) return true;

@@ -39,9 +39,11 @@ typedef struct {
     void (*pack)(const ig_step *, void *packed);
     size_t fixed_argument_bytes;
     ingot_status (*bind)(ig_binding *, ingot_error *);
+    /* NULL for none. */
+    size_t (*workspace_bytes)(const ig_step *, const int64_t *dim_values);
 } ig_cuda_family;
 
 extern const ig_cuda_family ig_cuda_map, ig_cuda_reduce, ig_cuda_conv_wgmma, ig_cuda_conv_depthwise,
-    ig_cuda_conv_plain, ig_cuda_matmul_plain;
+    ig_cuda_conv_plain, ig_cuda_matmul_plain, ig_cuda_vision;
 
 #endif

@@ -10,8 +10,8 @@ enum { MAX_ARGUMENT_BYTES = 4096 };
 
 /* In order of preference. Plans store a family's index. */
 static const ig_cuda_family *const families[] = {
-    &ig_cuda_map,        &ig_cuda_reduce,     &ig_cuda_conv_depthwise,
-    &ig_cuda_conv_wgmma, &ig_cuda_conv_plain, &ig_cuda_matmul_plain};
+    &ig_cuda_map,        &ig_cuda_reduce,       &ig_cuda_conv_depthwise, &ig_cuda_conv_wgmma,
+    &ig_cuda_conv_plain, &ig_cuda_matmul_plain, &ig_cuda_vision};
 
 struct ig_kernel {
     ig_device *device;
@@ -49,7 +49,8 @@ static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim
 static const char *arithmetic_of(const ig_node *node)
 {
     ingot_dtype dtype = ig_register_type(node->outputs[0]->type.dtype);
-    if (dtype == INGOT_FLOAT32 || node->op == IG_OP_CONV || node->op == IG_OP_MATMUL) return "fp32";
+    if (dtype == INGOT_FLOAT32 || (node->op != IG_OP_MAP && node->op != IG_OP_REDUCE))
+        return "fp32";
     return dtype == INGOT_FLOAT64 ? "fp64" : ingot_dtype_name(dtype);
 }
 
@@ -158,9 +159,8 @@ static ingot_status load(ig_device *device, const ig_step *step, const ig_tactic
 
 static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 {
-    (void)kernel;
-    (void)dim_values;
-    return 0;
+    const ig_cuda_family *family = families[kernel->tactic.family];
+    return family->workspace_bytes ? family->workspace_bytes(&kernel->step, dim_values) : 0;
 }
 
 static size_t launch_bytes(const ig_kernel *kernel)

@@ -69,5 +69,11 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
 }
 
 const ig_cuda_family ig_cuda_conv_plain = {
-    propose, ig_describe_plain_tile,    write_source, packed_bytes,
-    pack,    sizeof(ig_conv_arguments), bind};
+    .propose = propose,
+    .describe = ig_describe_plain_tile,
+    .write = write_source,
+    .packed_bytes = packed_bytes,
+    .pack = pack,
+    .fixed_argument_bytes = sizeof(ig_conv_arguments),
+    .bind = bind,
+};

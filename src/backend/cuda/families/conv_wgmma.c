@@ -213,5 +213,12 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
                          &a->wgmma.load, error);
 }
 
-const ig_cuda_family ig_cuda_conv_wgmma = {propose, describe,       write_source, packed_bytes,
-                                           pack,    ARGUMENT_BYTES, bind};
+const ig_cuda_family ig_cuda_conv_wgmma = {
+    .propose = propose,
+    .describe = describe,
+    .write = write_source,
+    .packed_bytes = packed_bytes,
+    .pack = pack,
+    .fixed_argument_bytes = ARGUMENT_BYTES,
+    .bind = bind,
+};

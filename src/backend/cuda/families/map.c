@@ -96,4 +96,9 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
     return INGOT_OK;
 }
 
-const ig_cuda_family ig_cuda_map = {propose, describe, write_source, .bind = bind};
+const ig_cuda_family ig_cuda_map = {
+    .propose = propose,
+    .describe = describe,
+    .write = write_source,
+    .bind = bind,
+};

@@ -58,6 +58,10 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
     return INGOT_OK;
 }
 
-const ig_cuda_family ig_cuda_matmul_plain = {propose, ig_describe_plain_tile, write_source,
-                                             .fixed_argument_bytes = sizeof(ig_matmul_arguments),
-                                             bind};
+const ig_cuda_family ig_cuda_matmul_plain = {
+    .propose = propose,
+    .describe = ig_describe_plain_tile,
+    .write = write_source,
+    .fixed_argument_bytes = sizeof(ig_matmul_arguments),
+    .bind = bind,
+};

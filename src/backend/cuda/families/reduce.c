@@ -135,4 +135,9 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
     return INGOT_OK;
 }
 
-const ig_cuda_family ig_cuda_reduce = {propose, describe, write_source, .bind = bind};
+const ig_cuda_family ig_cuda_reduce = {
+    .propose = propose,
+    .describe = describe,
+    .write = write_source,
+    .bind = bind,
+};

@@ -35,3 +35,20 @@ typedef struct {
     int batch_dims[IG_MAX_BATCH_AXES]; /* innermost first */
     int batch_rank, rows, columns, depth;
 } ig_matmul_arguments;
+
+typedef struct {
+    void *data;
+    long long strides[4];
+    int dims[4];
+} ig_strided;
+
+/* Of the vision ops. */
+typedef struct {
+    ig_strided tensors[8]; /* the inputs, then the results */
+    void *workspace;
+    long long workspace_stride; /* bytes for each block */
+    /* Of frames. The matrices are for the NV12 formats, each an ig_colour_matrix. */
+    float scale[3], shift[3], fill, matrices[3][6], unused;
+} ig_vision_arguments;
+
+enum { IG_NMS_BOX_BYTES = 24 };

@@ -100,7 +100,6 @@ template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice 
     INLINE T op_erf(T x) { return erf##f(x); }             \
     INLINE T op_add(T x, T y) { return x + y; }            \
     INLINE T op_sub(T x, T y) { return x - y; }            \
-    INLINE T op_mul(T x, T y) { return x * y; }            \
     INLINE T op_div(T x, T y) { return x / y; }            \
     INLINE T op_rem(T x, T y) { return fmod##f(x, y); }    \
     INLINE T op_pow(T x, T y) { return pow##f(x, y); }     \
@@ -108,6 +107,10 @@ template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice 
     INLINE T op_round_bf16(T x) { return rounded<BF16>(x); }
 FLOAT_OPS(float, f)
 FLOAT_OPS(double, )
+
+// Never fused with a sum, so a program gives the same bits in every kernel that it is part of.
+INLINE float op_mul(float x, float y) { return __fmul_rn(x, y); }
+INLINE double op_mul(double x, double y) { return x * y; }
 
 INLINE float op_sigmoid(float x) { return __fdividef(1.0f, 1.0f + __expf(-x)); }
 INLINE double op_sigmoid(double x) { return 1 / (1 + exp(-x)); }

@@ -1,0 +1,125 @@
+/* kernels/masked_max.cu, top_k.cu, nms.cu and frames.cu */
+#include "graph/vision.h"
+
+#include "backend/cuda/family.h"
+#include "backend/cuda/kernels/arguments.cuh"
+#include "backend/cuda/sources.h"
+#include "base/sizes.h"
+
+#include <stdio.h>
+
+enum { FRAME_ROWS = 4 };
+
+static int threads_of(ig_op op)
+{
+    return op == IG_OP_NMS ? 1024 : op == IG_OP_TOP_K ? 512 : 128;
+}
+
+static void propose(ig_proposal *p)
+{
+    if (ig_is_vision_op(p->step->node->op)) ig_propose(p, 0, 0, 0);
+}
+
+static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)
+{
+    (void)tactic;
+    snprintf(info->name, sizeof info->name, "%s", ig_op_name(step->node->op));
+}
+
+static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tactic *tactic)
+{
+    (void)card, (void)tactic;
+    static const char *const sources[IG_OP_COUNT] = {[IG_OP_MASKED_MAX] = ig_cuda_source_masked_max,
+                                                     [IG_OP_TOP_K] = ig_cuda_source_top_k,
+                                                     [IG_OP_NMS] = ig_cuda_source_nms,
+                                                     [IG_OP_FRAMES] = ig_cuda_source_frames};
+    const ig_node *node = e->step->node;
+    e->lanes = 1;
+    ig_define(e, "THREADS", threads_of(node->op));
+    if (node->op == IG_OP_NMS) ig_define(e, "CENTRED", node->box_format == INGOT_BOX_CENTRE);
+    if (node->op == IG_OP_FRAMES) {
+        ig_define(e, "CHANNELS", (int)node->frames.channels);
+        ig_define(e, "ROWS", FRAME_ROWS);
+    }
+    for (int i = 0; i < node->input_count + node->output_count; i++) {
+        const ig_value *tensor =
+            i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
+        ig_code(e, "typedef %s Element%d;\n", ig_storage_name(tensor->type.dtype), i);
+    }
+    ig_include(e, ig_cuda_source_arguments);
+    ig_include(e, ig_cuda_source_strided);
+    if (node->op == IG_OP_NMS || node->op == IG_OP_TOP_K) ig_include(e, ig_cuda_source_ranking);
+    ig_include(e, sources[node->op]);
+    ig_add_entry(e, "run", 0);
+}
+
+static int64_t block_count(const ig_node *node, const int64_t *dim_values)
+{
+    ig_tensor result = ig_tensor_dense(&node->outputs[0]->type, dim_values, NULL);
+    const int64_t *dims = result.dims, threads = threads_of(node->op);
+    switch (node->op) {
+    case IG_OP_MASKED_MAX: return dims[0] * ig_ceil_div(dims[1], threads);
+    case IG_OP_TOP_K: return dims[0] * dims[1];
+    case IG_OP_NMS: return dims[0];
+    default: return dims[0] * ig_ceil_div(dims[2], FRAME_ROWS) * ig_ceil_div(dims[3], threads);
+    }
+}
+
+static int64_t block_workspace(const ig_node *node, const int64_t *dim_values)
+{
+    if (node->op != IG_OP_NMS && node->op != IG_OP_TOP_K) return 0;
+    int64_t ranked = dim_values[node->inputs[0]->type.dims[node->op == IG_OP_NMS ? 1 : 2]],
+            keys = 1;
+    while (keys < ranked) keys *= 2;
+    int64_t kept =
+        node->op == IG_OP_NMS ? ig_min(ranked, dim_values[node->outputs[0]->type.dims[1]]) : 0;
+    return keys * (int64_t)sizeof(uint64_t) + kept * IG_NMS_BOX_BYTES;
+}
+
+static size_t workspace_bytes(const ig_step *step, const int64_t *dim_values)
+{
+    return (size_t)(block_count(step->node, dim_values) * block_workspace(step->node, dim_values));
+}
+
+static void bind_frames(const ingot_frame_target *target, ig_vision_arguments *arguments)
+{
+    memcpy(arguments->scale, target->scale, sizeof target->scale);
+    memcpy(arguments->shift, target->shift, sizeof target->shift);
+    arguments->fill = target->fill;
+    for (size_t i = 0; i < IG_COUNT(arguments->matrices); i++) {
+        ig_colour_matrix matrix = ig_colour_matrix_of((ingot_pixel_format)(INGOT_PIXELS_NV12 + i));
+        memcpy(arguments->matrices[i], &matrix, sizeof matrix);
+    }
+}
+
+static ingot_status bind(ig_binding *b, ingot_error *error)
+{
+    (void)error;
+    const ig_node *node = b->step->node;
+    const ig_operands *operands = b->operands;
+    ig_vision_arguments *arguments = b->arguments;
+    for (int i = 0; i < node->input_count + node->output_count; i++) {
+        const ig_tensor *tensor = i < node->input_count ? &operands->inputs[i]
+                                                        : &operands->outputs[i - node->input_count];
+        arguments->tensors[i].data = tensor->data;
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            arguments->tensors[i].strides[axis] = tensor->strides[axis];
+            arguments->tensors[i].dims[axis] = (int)tensor->dims[axis];
+        }
+    }
+    arguments->workspace = operands->workspace;
+    arguments->workspace_stride = block_workspace(node, operands->dim_values);
+    if (node->op == IG_OP_FRAMES) bind_frames(&node->frames, arguments);
+    b->blocks = block_count(node, operands->dim_values);
+    b->threads = (unsigned)threads_of(node->op);
+    return INGOT_OK;
+}
+
+const ig_cuda_family ig_cuda_vision = {
+    .propose = propose,
+    .describe = describe,
+    .write = write_source,
+    .fixed_argument_bytes = sizeof(ig_vision_arguments),
+    .bind = bind,
+    .workspace_bytes = workspace_bytes,
+};

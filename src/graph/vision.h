@@ -1,0 +1,50 @@
+/* The ops that take pictures in and choose among results. ingot/layers.h says what each means.
+ * Their floats are FP32, FP16 or BF16, and their indices INT32. */
+#ifndef IG_GRAPH_VISION_H
+#define IG_GRAPH_VISION_H
+
+#include "graph/builder.h"
+
+#include <string.h>
+
+/* Each returns its first result; the others are in its node. */
+/* Values and indices [A, B]. */
+ig_value *ig_masked_max(ig_builder *b, ig_value *x, ig_value *mask);
+/* Values and indices [A, B, k]. */
+ig_value *ig_top_k(ig_builder *b, ig_value *x, ig_dim k);
+/* Indices, counts, and whether the limit cut any. */
+ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit);
+ig_value *ig_frames(ig_builder *b, ig_value *table, ig_dim height, ig_dim width,
+                    const ingot_frame_target *target);
+
+bool ig_is_vision_op(ig_op op);
+/* What is wrong with a node of one of these ops, or NULL. */
+const char *ig_vision_problem(const ig_dims *pool, const ig_node *node);
+
+/* A number that is larger for what ranks first: the larger value, any value over NaN, then the
+ * smaller index. */
+static inline uint64_t ig_rank_key(float value, uint32_t index)
+{
+    uint32_t bits;
+    value += 0.0f; /* minus zero is zero */
+    memcpy(&bits, &value, sizeof bits);
+    bits = value != value ? 0 : bits >> 31 ? ~bits : bits | 0x80000000u;
+    return (uint64_t)bits << 32 | (uint32_t)~index;
+}
+
+static inline uint32_t ig_key_index(uint64_t key)
+{
+    return ~(uint32_t)key;
+}
+
+/* From Y, U and V less their zero levels, to R, G and B. */
+typedef struct {
+    float black, luma, red_v, green_u, green_v, blue_u;
+} ig_colour_matrix;
+
+/* For one of the NV12 formats. */
+ig_colour_matrix ig_colour_matrix_of(ingot_pixel_format format);
+/* Whether the row has pixels that can be read. */
+bool ig_frame_is_present(const ingot_frame_row *row);
+
+#endif
