@@ -111,7 +111,7 @@ void ig_pack_floats(const ig_isa *isa, ig_tile to, const ig_value *constant, int
     if (!size.rows || !size.cols) return;
     ingot_dtype dtype = constant->type.dtype;
     from.data = (char *)constant->node->constant.data + first * ingot_dtype_size(dtype);
-    ig_move(dtype == INGOT_FLOAT64 ? ig_move_f64_to_f32 : ig_loader(isa, dtype), to, from, size);
+    ig_move(dtype == INGOT_FLOAT64 ? ig_f64_narrower() : ig_loader(isa, dtype), to, from, size);
 }
 
 static size_t packed_bytes(ig_device *device, const ig_step *step, const ig_tactic *tactic)

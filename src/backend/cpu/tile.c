@@ -1,11 +1,9 @@
 #include "backend/cpu/tile.h"
 
-#include <string.h>
-
 #define UNALIGNED __attribute__((aligned(1), may_alias))
 
 #define MOVER(name, From, To, value_of_x)                                                          \
-    void name(ig_tile to, ig_tile from, ig_extent size)                                            \
+    static void name(ig_tile to, ig_tile from, ig_extent size)                                     \
     {                                                                                              \
         typedef From UNALIGNED source_type;                                                        \
         typedef To UNALIGNED target_type;                                                          \
@@ -29,26 +27,27 @@
         }                                                                                          \
     }
 
-/* clang-format off */
-static MOVER(copy_8, uint8_t, uint8_t, x)
-static MOVER(copy_16, uint16_t, uint16_t, x)
-static MOVER(copy_32_singly, uint32_t, uint32_t, x)
-static MOVER(copy_64, uint64_t, uint64_t, x)
-static MOVER(load_bool, uint8_t, int32_t, x != 0)
-static MOVER(load_uint8, uint8_t, int32_t, x)
-static MOVER(load_int8, uint8_t, int32_t, (x ^ 0x80) - 0x80)
-static MOVER(load_uint16, uint16_t, int32_t, x)
-static MOVER(load_int16, int16_t, int32_t, x)
-static MOVER(load_uint32, uint32_t, int64_t, x)
-static MOVER(load_bf16, uint16_t, uint32_t, (uint32_t)x << 16)
-static MOVER(store_8, uint32_t, uint8_t, x)
-static MOVER(store_16, uint32_t, uint16_t, x)
-static MOVER(store_uint32, uint64_t, uint32_t, x)
-static MOVER(store_bf16, float, uint16_t, ig_f32_to_bf16(x))
-MOVER(ig_move_f64_to_f32, double, float, x)
+#define MOVERS(X)                                                                                  \
+    X(copy_8, uint8_t, uint8_t, x)                                                                 \
+    X(copy_16, uint16_t, uint16_t, x)                                                              \
+    X(copy_32_singly, uint32_t, uint32_t, x)                                                       \
+    X(copy_64, uint64_t, uint64_t, x)                                                              \
+    X(load_bool, uint8_t, int32_t, x != 0)                                                         \
+    X(load_uint8, uint8_t, int32_t, x)                                                             \
+    X(load_int8, uint8_t, int32_t, (x ^ 0x80) - 0x80)                                              \
+    X(load_uint16, uint16_t, int32_t, x)                                                           \
+    X(load_int16, int16_t, int32_t, x)                                                             \
+    X(load_uint32, uint32_t, int64_t, x)                                                           \
+    X(load_bf16, uint16_t, uint32_t, (uint32_t)x << 16)                                            \
+    X(store_8, uint32_t, uint8_t, x)                                                               \
+    X(store_16, uint32_t, uint16_t, x)                                                             \
+    X(store_uint32, uint64_t, uint32_t, x)                                                         \
+    X(store_bf16, float, uint16_t, ig_f32_to_bf16(x))                                              \
+    X(load_f64_as_f32, double, float, x)
+
+MOVERS(MOVER)
 
 typedef uint32_t quad __attribute__((vector_size(16))) UNALIGNED;
-/* clang-format on */
 
 static void transpose_4x4(char *to, int64_t to_bytes, const char *from, int64_t from_bytes)
 {
@@ -129,6 +128,11 @@ ig_move_fn ig_plain_storer(ingot_dtype dtype)
     if (dtype == INGOT_UINT32) return store_uint32;
     size_t bytes = ingot_dtype_size(dtype);
     return bytes == 1 ? store_8 : bytes == 2 ? store_16 : ig_copier(bytes);
+}
+
+ig_move_fn ig_f64_narrower(void)
+{
+    return load_f64_as_f32;
 }
 
 void ig_move(ig_move_fn move, ig_tile to, ig_tile from, ig_extent size)

@@ -38,7 +38,8 @@ ig_move_fn ig_copier(size_t element_bytes);
 /* From a dtype to its held type, and back. FP16 is left to ig_isa. */
 ig_move_fn ig_plain_loader(ingot_dtype dtype);
 ig_move_fn ig_plain_storer(ingot_dtype dtype);
-void ig_move_f64_to_f32(ig_tile to, ig_tile from, ig_extent size);
+/* From FP64 to FP32. */
+ig_move_fn ig_f64_narrower(void);
 /* Calls `move` with the tiles turned and merged so that its inner loop is long and adjacent. */
 void ig_move(ig_move_fn move, ig_tile to, ig_tile from, ig_extent size);
 

@@ -166,7 +166,7 @@ rig_step rig_bind(rig *r, ig_device *device, const ig_node *node, const ig_tenso
     for (int i = 0; i < node->input_count; i++) {
         const ig_value *value = node->inputs[i];
         copies[i] = inputs[i];
-        if (value->node->op == IG_OP_CONST) continue;
+        if (value->node->op == IG_OP_CONST || !inputs[i].data) continue;
         size_t element = ingot_dtype_size(value->type.dtype);
         size_t bytes = span_of(value, dim_values) * element;
         const char *start = (char *)inputs[i].data - dim_values[value->place.offset] * element;
@@ -219,7 +219,7 @@ void rig_check(rig *r, const ig_value *result, double tolerance)
 {
     const ig_node *node = result->node;
     assert_non_null(node);
-    ig_tensor inputs[MOST_INPUTS];
+    ig_tensor inputs[MOST_INPUTS] = {0};
     rig_lay_out(r, node, inputs);
     const int64_t *dim_values = dim_values_of(r);
     ig_tensor want = ig_tensor_dense(&result->type, dim_values, NULL);

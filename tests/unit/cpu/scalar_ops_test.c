@@ -83,7 +83,7 @@ static void check_on_samples(const ig_operation *operation, const ingot_dtype *t
 {
     static int64_t memory[3][SAMPLES], results[SAMPLES * SAMPLES];
     ig_tile args[] = {{memory[0], 1, 0}, {memory[1], 0, 1}, {memory[2], 0, 1}};
-    for (int a = 0; a < operation->arg_count; a++)
+    for (int a = 0; a < 3; a++)
         for (int i = 0; i < SAMPLES; i++)
             ig_write_held(element(args[a], types[a], i, i), types[a], sample(types[a], i + a));
     ig_tile out = {results, SAMPLES, 1};
@@ -94,7 +94,7 @@ static void check_on_samples(const ig_operation *operation, const ingot_dtype *t
     for (int r = 0; r < SAMPLES; r++) {
         for (int c = 0; c < SAMPLES; c++) {
             ig_scalar values[3];
-            for (int a = 0; a < operation->arg_count; a++)
+            for (int a = 0; a < 3; a++)
                 values[a] = ig_read_held(element(args[a], types[a], r, c), types[a]);
             ig_scalar want = ig_scalar_apply(op, operation->type, operation->arg_type, values);
             ig_scalar got = ig_read_held(element(out, operation->type, r, c), operation->type);

@@ -2,6 +2,10 @@
 #define LANES 4
 #include "backend/cpu/simd/vector.h"
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
+
 #define EACH_LANE(type, value_of_i)                                                                \
     type result = {0};                                                                             \
     UNROLLED for (int i = 0; i < LANES; i++) result[i] = (value_of_i);                             \
@@ -9,7 +13,7 @@
 
 INLINE vec splat(float x)
 {
-    EACH_LANE(vec, x);
+    return (vec){x, x, x, x};
 }
 
 INLINE vec choose(ivec mask, vec yes, vec no)
@@ -19,8 +23,8 @@ INLINE vec choose(ivec mask, vec yes, vec no)
 
 INLINE vec multiply_add(vec a, vec b, vec c)
 {
-#ifdef __FP_FAST_FMAF
-    EACH_LANE(vec, fmaf(a[i], b[i], c[i]));
+#ifdef __aarch64__
+    return vfmaq_f32(c, a, b);
 #else
     return a * b + c;
 #endif
