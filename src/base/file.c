@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static int write_all(int file, const ig_bytes *pieces, size_t count, bool durabl
     return cause;
 }
 
-static int open_temporary(const char *path, char name[PATH_MAX])
+int ig_file_open_temporary(const char *path, char name[PATH_MAX])
 {
     static atomic_uint serial;
     const char *slash = strrchr(path, '/');
@@ -53,7 +52,7 @@ static int open_temporary(const char *path, char name[PATH_MAX])
 static int write_and_rename(const char *path, const ig_bytes *pieces, size_t count, bool durable)
 {
     char temporary[PATH_MAX];
-    int file = open_temporary(path, temporary);
+    int file = ig_file_open_temporary(path, temporary);
     if (file < 0) return errno;
     int cause = write_all(file, pieces, count, durable);
     if (!cause && rename(temporary, path) != 0) cause = errno;

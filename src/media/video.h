@@ -11,9 +11,10 @@ typedef struct ig_video_reader ig_video_reader;
 typedef struct ig_video_writer ig_video_writer;
 
 typedef struct {
-    int width, height;                    /* once turned upright */
-    int rate_numerator, rate_denominator; /* frames a second, on average */
-    int64_t frame_count;                  /* an estimate, for progress; 0 if unknown */
+    int width, height;                        /* once turned upright */
+    int rate_numerator, rate_denominator;     /* frames a second, on average */
+    int64_t frame_count;                      /* an estimate, for progress; 0 if unknown */
+    int aspect_numerator, aspect_denominator; /* a pixel's width to its height; 0 if unknown */
 } ig_video_info;
 
 /* Local files only: no URLs and no playlists. */
