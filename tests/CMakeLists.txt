@@ -14,7 +14,8 @@ function(ingot_unit_tests layer)
   endforeach()
 endfunction()
 
-foreach(layer base graph import passes cpu cuda engine)
+ingot_unit_tests(passes ingot_test_kit)
+foreach(layer base graph import cpu cuda engine)
   ingot_unit_tests(${layer})
 endforeach()
 
