@@ -22,6 +22,7 @@ typedef struct {
     const ig_graph *graph;
     const ig_node *node;
     bool allow_tf32;
+    bool every_tactic; /* for tests: propose those too that are not worth timing at this size */
 } ig_step;
 
 /* A way to run a step. The numbers are the back end's own; plans store them as they are. */

@@ -10,7 +10,8 @@ ig_step *ig_list_steps(const ig_graph *graph, ingot_precision precision, ig_aren
     for (int i = 0; steps && i < graph->body.node_count; i++) {
         const ig_node *node = graph->body.nodes[i];
         if (ig_is_kernel(node))
-            steps[(*count)++] = (ig_step){graph, node, precision != INGOT_PRECISION_FP32};
+            steps[(*count)++] =
+                (ig_step){graph, node, .allow_tf32 = precision != INGOT_PRECISION_FP32};
     }
     return steps;
 }

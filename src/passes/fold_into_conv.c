@@ -23,8 +23,13 @@ static ig_value *fold_padding(ig_rewriter *rw, const ig_node *conv)
         ig_dim after =
             ig_dim_sub(pool, ig_dim_sub(pool, outer->dims[axis], inner->dims[axis]), before);
         if (before == IG_ZERO && after == IG_ZERO) continue;
-        if (axis < 2 || ig_dim_low(pool, before) < 0 || ig_dim_low(pool, after) < 0) return NULL;
+        /* Back ends take symbolic padding to be no more than keeps the size. */
         ig_window *window = &padded.conv.window;
+        if (axis < 2 || ig_dim_const_or(pool, before, -1) < 0 ||
+            ig_dim_const_or(pool, after, -1) < 0 ||
+            !ig_dim_is_const(pool, window->before[axis - 2], NULL) ||
+            !ig_dim_is_const(pool, window->after[axis - 2], NULL))
+            return NULL;
         window->before[axis - 2] = ig_dim_add(pool, window->before[axis - 2], before);
         window->after[axis - 2] = ig_dim_add(pool, window->after[axis - 2], after);
     }

@@ -50,12 +50,12 @@ static void find_constants(variant *v)
 static void propose_tactics(variant *v, ig_device *device)
 {
     const int64_t *typical = kit_need(ig_typical_dim_values(v->placed, &v->arena));
-    const ig_step *steps =
-        kit_need(ig_list_steps(v->placed, v->precision, &v->arena, &v->step_count));
+    ig_step *steps = kit_need(ig_list_steps(v->placed, v->precision, &v->arena, &v->step_count));
     v->steps = KIT_NEW(&v->arena, step_trials, v->step_count);
     for (size_t i = 0; i < v->step_count; i++) {
         step_trials *step = &v->steps[i];
         ig_tactic tactics[IG_MAX_TACTICS] = {0};
+        steps[i].every_tactic = !v->symbolic;
         *step = (step_trials){.variant = v, .step = &steps[i]};
         step->count = device->kernels->propose(device, step->step, typical, tactics);
         if (step->count == 0) report_failure(v, step, NULL, "no tactic is proposed");

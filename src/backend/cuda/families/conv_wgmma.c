@@ -8,13 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LANES = 8, FILTER_BLOCK = 32, MOST_PROPOSED = 28 };
+enum { LANES = 8, FILTER_BLOCK = 32, MOST_PROPOSED = 12 };
 /* A bit for each tile that is compiled. Of several, the cost model picks one when shapes are set.
  */
 enum { TILES };
-
-/* Tiles that the cost model puts further than this behind its best are not worth timing. */
-#define WORTH_TIMING 2.5
 
 typedef struct {
     ig_tensor_map x;
@@ -55,13 +52,9 @@ static void propose(ig_proposal *p)
         return;
     }
     unsigned left = ~0u;
-    double least = ig_wgmma_cost(&ig_wgmma_tiles[ig_wgmma_cheapest(left, p->card, &problem)],
-                                 p->card, &problem);
-    for (int count = 0; count < MOST_PROPOSED; count++) {
+    for (int count = 0; count < MOST_PROPOSED || p->step->every_tactic; count++) {
         int tile = ig_wgmma_cheapest(left, p->card, &problem);
-        if (tile < 0 ||
-            ig_wgmma_cost(&ig_wgmma_tiles[tile], p->card, &problem) > WORTH_TIMING * least)
-            break;
+        if (tile < 0) break;
         ig_propose(p, 1 << tile, 0, 0);
         left &= ~(1u << tile);
     }

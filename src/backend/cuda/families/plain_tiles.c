@@ -26,6 +26,7 @@ void ig_propose_plain_tiles(ig_proposal *proposal, int64_t batch, int64_t rows, 
                                     proposal->card->multiprocessors);
         costs[i] = (double)waves * (tiles[i][ROWS] + 16) * (tiles[i][COLUMNS] + 16);
     }
+    if (most && proposal->step->every_tactic) most = IG_COUNT(tiles);
     for (; most > 0; most--) {
         size_t best = 0;
         for (size_t i = 1; i < IG_COUNT(tiles); i++)

@@ -12,16 +12,13 @@ enum {
 };
 
 const ig_wgmma_tile ig_wgmma_tiles[] = {
-    {2, 1, 256, 1, 1, false}, {2, 2, 128, 1, 1, false}, {2, 2, 128, 1, 1, true},
-    {2, 1, 256, 1, 1, true},  {2, 2, 64, 1, 1, false},  {2, 4, 64, 1, 1, true},
-    {2, 1, 128, 1, 1, false}, {2, 1, 128, 2, 1, false}, {1, 2, 128, 2, 1, false},
-    {1, 2, 64, 2, 1, false},  {1, 2, 64, 3, 1, false},  {1, 1, 128, 2, 1, false},
+    {2, 1, 256, 1, 1, false}, {2, 2, 128, 1, 1, true},  {2, 1, 256, 1, 1, true},
+    {2, 4, 64, 1, 1, true},   {2, 1, 128, 1, 1, false}, {1, 2, 64, 3, 1, false},
     {1, 1, 128, 3, 1, false}, {1, 1, 64, 2, 1, false},  {1, 1, 64, 4, 1, false},
     {1, 1, 32, 2, 1, false},  {1, 2, 32, 4, 1, false},  {3, 1, 128, 1, 1, false},
     {2, 1, 64, 2, 1, false},  {2, 1, 96, 1, 1, false},  {1, 1, 96, 2, 1, false},
-    {2, 1, 192, 1, 1, false}, {1, 1, 64, 2, 2, false},  {1, 1, 64, 2, 4, false},
-    {1, 1, 32, 2, 2, false},  {1, 1, 32, 2, 4, false},  {1, 1, 128, 1, 2, false},
-    {2, 1, 128, 1, 2, false},
+    {1, 1, 64, 2, 4, false},  {1, 1, 32, 2, 2, false},  {1, 1, 32, 2, 4, false},
+    {1, 1, 128, 1, 2, false}, {2, 1, 128, 1, 2, false},
 };
 const int ig_wgmma_tile_count = IG_COUNT(ig_wgmma_tiles);
 
@@ -77,8 +74,9 @@ int64_t ig_wgmma_tiles_needed(const ig_wgmma_tile *tile, const ig_wgmma_problem 
            ig_ceil_div(problem->filters, tile->columns);
 }
 
-double ig_wgmma_cost(const ig_wgmma_tile *tile, const ig_cuda_card *card,
-                     const ig_wgmma_problem *problem)
+/* In cycles; infinite if the tile cannot be used. */
+static double cost_of(const ig_wgmma_tile *tile, const ig_cuda_card *card,
+                      const ig_wgmma_problem *problem)
 {
     if (problem->steps < 2 * (tile->split - 1) + 1) return INFINITY;
     double rows = ig_wgmma_rows(tile), columns = tile->columns;
@@ -106,8 +104,7 @@ int ig_wgmma_cheapest(unsigned choices, const ig_cuda_card *card, const ig_wgmma
     int best = -1;
     double least = INFINITY;
     for (int i = 0; i < ig_wgmma_tile_count; i++) {
-        double cost =
-            choices >> i & 1 ? ig_wgmma_cost(&ig_wgmma_tiles[i], card, problem) : INFINITY;
+        double cost = choices >> i & 1 ? cost_of(&ig_wgmma_tiles[i], card, problem) : INFINITY;
         if (cost < least) best = i;
         least = fmin(least, cost);
     }

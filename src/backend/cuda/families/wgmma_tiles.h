@@ -31,8 +31,5 @@ int64_t ig_wgmma_tiles_needed(const ig_wgmma_tile *tile, const ig_wgmma_problem 
 
 /* Of the tiles with a bit in `choices`, the one that should be fastest; -1 if none can be used. */
 int ig_wgmma_cheapest(unsigned choices, const ig_cuda_card *card, const ig_wgmma_problem *problem);
-/* In cycles; infinite if the tile cannot be used. */
-double ig_wgmma_cost(const ig_wgmma_tile *tile, const ig_cuda_card *card,
-                     const ig_wgmma_problem *problem);
 
 #endif
