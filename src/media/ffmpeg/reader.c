@@ -3,6 +3,7 @@
 #include "media/bytes.h"
 #include "media/pixels.h"
 
+#include <libavutil/opt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +30,7 @@ struct ig_video_reader {
     ig_turn turn;
     AVRational rate;
 
-    int64_t frames, first_timestamp;
+    int64_t packets, frames, first_timestamp;
     double seconds; /* of the last frame given */
     bool met_key_frame, drained, damaged;
 };
@@ -97,8 +98,6 @@ static ingot_status pick_stream(ig_video_reader *reader, ingot_error *error)
     int index = av_find_best_stream(container, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
     if (index < 0 || container->streams[index]->disposition & AV_DISPOSITION_ATTACHED_PIC)
         return IG_FAIL(error, INGOT_INVALID_FILE, "it holds no video stream");
-    for (unsigned i = 0; i < container->nb_streams; i++)
-        if (i != (unsigned)index) container->streams[i]->discard = AVDISCARD_ALL;
     reader->stream = container->streams[index];
     reader->turn = turn_of(reader->stream);
     reader->rate = reader->stream->avg_frame_rate;
@@ -139,7 +138,9 @@ static ig_video_info describe(const ig_video_reader *reader)
     bool transposed = reader->turn.transposed;
     if (transposed && aspect.num) aspect = av_inv_q(aspect);
     int64_t count = reader->stream->nb_frames;
-    if (count <= 0 && reader->container->duration > 0)
+    if (count > avio_size(reader->container->pb))
+        count = 0; /* written to a pipe */
+    else if (count <= 0 && reader->container->duration > 0)
         count = av_rescale_q(reader->container->duration, AV_TIME_BASE_Q, av_inv_q(reader->rate));
     return (ig_video_info){.width = transposed ? coding->height : coding->width,
                            .height = transposed ? coding->width : coding->height,
@@ -177,7 +178,6 @@ ingot_status ig_ffmpeg_open(const char *path, int64_t max_pixels, ig_video_reade
     return INGOT_OK;
 }
 
-/* The AVI demuxer takes the end of the file for the end of the video. */
 static bool is_short_avi(AVFormatContext *container)
 {
     uint8_t header[8];
@@ -190,6 +190,18 @@ static bool is_short_avi(AVFormatContext *container)
         at += (int64_t)(sizeof header + length);
     }
     return at > size;
+}
+
+/* These demuxers take the end of the file for the end of the video, and skip damage in silence. */
+static bool lacks_a_part(const ig_video_reader *reader)
+{
+    AVFormatContext *container = reader->container;
+    if (strcmp(container->iformat->name, "avi") == 0)
+        return reader->packets < avformat_index_get_entries_count(reader->stream) ||
+               is_short_avi(container);
+    int64_t packet_size;
+    return av_opt_get_int(container, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_size) >= 0 &&
+           packet_size > 0 && avio_size(container->pb) % packet_size != 0;
 }
 
 /* A recording may start between key frames, and what comes before the first cannot be decoded. */
@@ -205,13 +217,16 @@ static int feed_decoder(ig_video_reader *reader)
     int cause = av_read_frame(reader->container, packet);
     if (cause == AVERROR(ENOMEM)) return cause;
     if (cause < 0) {
-        if (cause != AVERROR_EOF || is_short_avi(reader->container)) reader->damaged = true;
+        if (cause != AVERROR_EOF || lacks_a_part(reader)) reader->damaged = true;
         reader->drained = true;
         cause = avcodec_send_packet(reader->decoder, NULL);
     } else if (packet->stream_index == reader->stream->index) {
+        reader->packets++;
         if (packet->flags & AV_PKT_FLAG_KEY) reader->met_key_frame = true;
         cause = packet->flags & AV_PKT_FLAG_CORRUPT ? AVERROR_INVALIDDATA
                                                     : avcodec_send_packet(reader->decoder, packet);
+    } else if (packet->flags & AV_PKT_FLAG_CORRUPT) {
+        cause = AVERROR_INVALIDDATA; /* the file may have been cut within its sound */
     }
     av_packet_unref(packet);
     if (cause < 0) note_decoder_error(reader);
