@@ -15,9 +15,16 @@ function(ingot_unit_tests layer)
 endfunction()
 
 ingot_unit_tests(passes ingot_test_kit)
-foreach(layer base graph import cpu cuda engine)
+foreach(layer base graph import cpu cuda engine media)
   ingot_unit_tests(${layer})
 endforeach()
+
+# The video module is looked for beside the program.
+if(TARGET ingot_video)
+  set_target_properties(media_video_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+else()
+  set_tests_properties(media_video_test PROPERTIES DISABLED ON)
+endif()
 
 foreach(folder standin harness unit/engine)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
