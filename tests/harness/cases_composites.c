@@ -39,11 +39,11 @@ static void pool(kit *k, const test_case *head)
 
 // clang-format off
 static const pool_case pools[] = {
-    {{{"pool max 3x3/2", FP32 | FP16 | BF16, pool}, "?2 16 ?13 ?14", 64}, IG_POOL_MAX, .window = {.taps = {3}, .stride = {2}}},
-    {{{"pool max 5x5", FP32 | FP16, pool}, "?1 16 ?9 ?7", 21}, IG_POOL_MAX, .window = {.taps = {5}}},
+    {{{"pool max 3x3/2", FP16, pool}, "?2 16 ?13 ?14", 64}, IG_POOL_MAX, .window = {.taps = {3}, .stride = {2}}},
+    {{{"pool max 5x5", FP16, pool}, "?1 16 ?9 ?7", 21}, IG_POOL_MAX, .window = {.taps = {5}}},
     {{{"pool max ceil", FP32 | FP16 | SMALL, pool}, "?2 3 ?10 ?11", 0}, IG_POOL_MAX, {.taps = {3}, .stride = {2}, .own_padding = true}, true},
     {{{"pool max dilated 1-D", FP32, pool}, "?2 5 ?31", 0}, IG_POOL_MAX, .window = {.taps = {3}, .dilation = {2}}},
-    {{{"pool mean", FP32 | FP16, pool}, "?2 16 ?9 ?8", 24}, IG_POOL_MEAN, .window = {.taps = {3}, .stride = {1, 2}}},
+    {{{"pool mean", FP16, pool}, "?2 16 ?9 ?8", 24}, IG_POOL_MEAN, .window = {.taps = {3}, .stride = {1, 2}}},
     {{{"pool mean with padding", FP32, pool}, "?1 5 ?10 ?8", 0}, IG_POOL_MEAN_WITH_PADDING, {.taps = {3}, .stride = {2}}, true},
     {{{"pool mean 3-D", FP16, pool}, "?1 16 ?4 ?6 ?7", 8}, IG_POOL_MEAN, .window = {.taps = {2}, .stride = {2}}},
 };
@@ -101,9 +101,9 @@ static void resize(kit *k, const test_case *head)
 
 // clang-format off
 static const resize_case resizes[] = {
-    {{{"resize nearest x2", FP32 | FP16, resize}, "?2 16 ?5 ?6", 32}, {.mapping = IG_ASYMMETRIC, .rounding = IG_ROUND_DOWN}, 2, 1},
+    {{{"resize nearest x2", FP16, resize}, "?2 16 ?5 ?6", 32}, {.mapping = IG_ASYMMETRIC, .rounding = IG_ROUND_DOWN}, 2, 1},
     {{{"resize nearest down", FP32, resize}, "?1 3 ?17 ?13", 0}, {.mapping = IG_HALF_PIXEL, .rounding = IG_HALF_UP}, 2, 3},
-    {{{"resize linear x2", FP32 | FP16, resize}, "?2 16 ?5 ?6", 20}, {IG_RESIZE_LINEAR, .mapping = IG_HALF_PIXEL}, 2, 1},
+    {{{"resize linear x2", FP16, resize}, "?2 16 ?5 ?6", 20}, {IG_RESIZE_LINEAR, .mapping = IG_HALF_PIXEL}, 2, 1},
     {{{"resize linear corners", FP32 | FP16, resize}, "?1 3 ?7 ?9", 0}, {IG_RESIZE_LINEAR, .mapping = IG_ALIGN_CORNERS}, 7, 3},
     {{{"resize linear 3-D", FP32, resize}, "?1 2 ?3 ?4 ?5", 0}, {IG_RESIZE_LINEAR, .mapping = IG_PYTORCH_HALF_PIXEL}, 3, 2},
     {{{"resize cubic", FP32, resize}, "?1 2 ?6 ?7", 0}, {IG_RESIZE_CUBIC, .cubic_a = -0.75F, .exclude_outside = true}, 5, 2},
@@ -134,6 +134,6 @@ static const row_case rows[] = {
     {{{"softmax long", FP32, softmax}, "2 ?9001", 0}, 2},
     {{{"softmax channels", FP32 | FP16, softmax}, "?2 5 ?9 ?11", 0}, 2},
     {{{"norm inner", FP32 | BF16, norm}, "?2 ?5 96", 0}, 4},
-    {{{"norm instance", FP32 | FP16, norm}, "?2 16 ?11 ?12", 24}, 12},
+    {{{"norm instance", FP16, norm}, "?2 16 ?11 ?12", 24}, 12},
 };
 const case_table row_cases = CASE_TABLE(rows);

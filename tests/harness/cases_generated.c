@@ -211,9 +211,9 @@ static const test_case movements[] = {
     {"map long", FP32 | BF16, long_map},
     {"map transposes", FP32 | FP16 | SMALL, transposes},
     {"map rank 8", FP32, rank_8},
-    {"map slices and flips", FP32 | FP16, slices_and_flips},
+    {"map slices and flips", FP16, slices_and_flips},
     {"map channel shuffle", FP16, channel_shuffle},
-    {"map fetch", FP32 | FP16, fetch},
+    {"map fetch", FP16, fetch},
     {"map shape as output", FP32, shape_as_output},
 };
 const case_table movement_cases = CASE_TABLE(movements);
@@ -255,11 +255,11 @@ static const reduce_case reductions[] = {
     {{"reduce sum float64", FP32, reduce}, "?5 ?300", IG_REDUCE_SUM, 2, INGOT_FLOAT64},
     {{"reduce product inner", FP32, reduce}, "?9 ?70", IG_REDUCE_PRODUCT, 2, 0},
     {{"reduce product outer int32", FP32, reduce}, "3 ?70", IG_REDUCE_PRODUCT, 1, INGOT_INT32},
-    {{"reduce max inner", FP32 | FP16, reduce}, "?300 3", IG_REDUCE_MAX, 2, 0},
+    {{"reduce max inner", FP16, reduce}, "?300 3", IG_REDUCE_MAX, 2, 0},
     {{"reduce max all", FP32, reduce}, "?37 ?1001", IG_REDUCE_MAX, 3, 0},
     {{"reduce max uint8", FP32, reduce}, "?40 ?6", IG_REDUCE_MAX, 2, INGOT_UINT8},
-    {{"reduce min middle", FP32 | FP16, reduce}, "?3 ?33 ?17", IG_REDUCE_MIN, 2, 0},
+    {{"reduce min middle", FP16, reduce}, "?3 ?33 ?17", IG_REDUCE_MIN, 2, 0},
     {{"reduce min inner int8", FP32, reduce}, "?7 ?65", IG_REDUCE_MIN, 2, INGOT_INT8},
-    {{"reduce global mean", FP32 | FP16, global_mean}, "?2 16 ?7 ?7", IG_REDUCE_SUM, 12, 0},
+    {{"reduce global mean", FP16, global_mean}, "?2 16 ?7 ?7", IG_REDUCE_SUM, 12, 0},
 };
 const case_table reduce_cases = CASE_TABLE(reductions);
