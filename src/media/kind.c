@@ -209,8 +209,8 @@ static const char *const EXTENSIONS[] = {
     [IG_MEDIA_TEXT] = ".txt .lst .list",
     [IG_MEDIA_PICTURE] = ".jpg .jpeg .jpe .jfif .mpo .png .webp .bmp .dib .ppm .pgm .pnm",
     [IG_MEDIA_OTHER_PICTURE] = ".gif .tif .tiff .heic .heif .avif .jxl .jp2 .dng .pbm .dcm",
-    [IG_MEDIA_VIDEO] = ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .ogv "
-                       ".3gp .y4m .mxf .h264 .h265",
+    [IG_MEDIA_VIDEO] = (".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .flv .wmv .ogv "
+                        ".3gp .y4m .mxf .h264 .h265"),
     [IG_MEDIA_VOLUME] = ".nii .nii.gz",
 };
 

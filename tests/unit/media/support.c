@@ -114,7 +114,7 @@ void assert_close(const ig_picture *got, const ig_picture *want, int tolerance)
 {
     assert_int_equal(got->width, want->width);
     assert_int_equal(got->height, want->height);
-    for (size_t i = 0; i < ig_picture_stride(want) * want->height; i++)
+    for (size_t i = 0; i < ig_picture_stride(got) * got->height; i++)
         if (abs(got->pixels[i] - want->pixels[i]) > tolerance)
             fail_msg("byte %zu is %d, not %d", i, got->pixels[i], want->pixels[i]);
 }
@@ -142,8 +142,10 @@ void assert_decodes_to(ig_bytes file, const ig_picture *want, int tolerance)
     assert_int_equal(decode(file, SIZE_MAX, pixels - 1, &got, &error), INGOT_UNSUPPORTED);
     assert_says(&error, "oversized");
     assert_null(got.pixels);
-    if (decode(file, SIZE_MAX, pixels, &got, &error) != INGOT_OK) fail_msg("%s", error.message);
-    assert_close(&got, want, tolerance);
+    if (decode(file, SIZE_MAX, pixels, &got, &error) == INGOT_OK)
+        assert_close(&got, want, tolerance);
+    else
+        fail_msg("%s", error.message);
     ig_picture_free(&got);
 }
 
