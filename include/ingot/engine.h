@@ -35,6 +35,12 @@ INGOT_API ingot_status ingot_engine_load_memory(const void *bytes, size_t size,
                                                 ingot_error *error);
 INGOT_API void ingot_engine_free(ingot_engine *engine);
 
+/* Engines built or loaded with these options then use this one's device, whatever device and
+ * threads are set. Engines that run in turn should: on the CPU they then share one pool of threads,
+ * where two pools would compete for the cores. NULL ends it. */
+INGOT_API ingot_status ingot_options_share_device(ingot_options *options,
+                                                  const ingot_engine *engine, ingot_error *error);
+
 /* Whether the file starts as an engine does; false if it cannot be read. */
 INGOT_API bool ingot_is_engine_file(const char *path);
 

@@ -122,6 +122,7 @@ struct ig_device {
     char name[128];    /* for people */
     char plan_key[64]; /* plans move between devices with the same key, such as "cuda-sm_90" */
     ig_target target;
+    _Atomic int sharers; /* owners besides the first */
 };
 
 typedef struct {

@@ -2,12 +2,23 @@
 
 #include "engine/parallel.h"
 
+ig_device *ig_device_retain(ig_device *device)
+{
+    device->sharers++;
+    return device;
+}
+
+void ig_device_release(ig_device *device)
+{
+    if (device && device->sharers-- == 0) device->calls->close(device);
+}
+
 static ingot_status check_or_close(ig_device **device, ig_device_check check, void *user,
                                    ingot_error *error)
 {
     ingot_status status = check(*device, user, error);
     if (status == INGOT_OK) return INGOT_OK;
-    (*device)->calls->close(*device);
+    ig_device_release(*device);
     *device = NULL;
     return status;
 }
@@ -38,6 +49,10 @@ static ingot_status choose_automatically(const ig_device_options *settings, cons
 ingot_status ig_choose_device(const ingot_options *options, ig_device_check check, void *user,
                               ig_device **out, ingot_error *error)
 {
+    if (options->shared_device) {
+        *out = ig_device_retain(options->shared_device);
+        return check_or_close(out, check, user, error);
+    }
     char room[PATH_MAX];
     ig_device_options settings = {
         .index = options->device_index,

@@ -10,6 +10,9 @@ typedef ingot_status (*ig_device_check)(ig_device *device, void *user, ingot_err
 
 ingot_status ig_choose_device(const ingot_options *options, ig_device_check check, void *user,
                               ig_device **out, ingot_error *error);
+ig_device *ig_device_retain(ig_device *device);
+/* The last owner closes it. */
+void ig_device_release(ig_device *device);
 /* An ig_device_check: whether plans can be built for the device. */
 ingot_status ig_can_build(ig_device *device, void *unused, ingot_error *error);
 

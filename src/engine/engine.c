@@ -27,7 +27,7 @@ void ingot_engine_free(ingot_engine *engine)
     if (!engine || atomic_fetch_sub(&engine->references, 1) > 1) return;
     ig_interface_free(&engine->interface);
     ig_plan_free(engine->plan);
-    if (engine->device) engine->device->calls->close(engine->device);
+    ig_device_release(engine->device);
     ig_container_close(&engine->file);
     ig_text_free(&engine->encoded_recipe);
     if (engine->imported) ig_graph_release(engine->imported);

@@ -1,6 +1,8 @@
 #include "engine/options.h"
 
 #include "engine/arguments.h"
+#include "engine/device.h"
+#include "engine/engine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,7 @@ void ingot_options_free(ingot_options *options)
 {
     if (!options) return;
     ig_recipe_free(&options->recipe);
+    ig_device_release(options->shared_device);
     free(options->cache_dir);
     free(options);
 }
@@ -56,6 +59,15 @@ ingot_status ingot_options_set_device(ingot_options *options, const char *device
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "'%s' is not a device: use auto, cpu, cuda or cuda:N", device);
     options->device_index = index < 0 ? 0 : index;
+    return INGOT_OK;
+}
+
+ingot_status ingot_options_share_device(ingot_options *options, const ingot_engine *engine,
+                                        ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    ig_device_release(options->shared_device);
+    options->shared_device = engine ? ig_device_retain(engine->device) : NULL;
     return INGOT_OK;
 }
 

@@ -1,7 +1,7 @@
 #ifndef IG_ENGINE_OPTIONS_H
 #define IG_ENGINE_OPTIONS_H
 
-#include "base/log.h"
+#include "backend/backend.h"
 #include "engine/recipe.h"
 
 #include <limits.h>
@@ -13,7 +13,8 @@ struct ingot_options {
     ig_recipe recipe;
     ig_device_choice device;
     int device_index, threads;
-    char *cache_dir; /* NULL for the default */
+    ig_device *shared_device; /* wins over those three */
+    char *cache_dir;          /* NULL for the default */
     ig_logger logger;
     ingot_progress_fn progress;
     void *progress_user;
