@@ -29,6 +29,7 @@ include(cmake/Helpers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(examples)
+add_subdirectory(bench)
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)

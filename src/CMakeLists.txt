@@ -1,4 +1,4 @@
-foreach(folder base graph import passes backend/cpu backend/cuda engine media cli)
+foreach(folder base graph import passes backend/cpu backend/cuda engine vision media cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

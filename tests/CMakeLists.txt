@@ -15,7 +15,7 @@ function(ingot_unit_tests layer)
 endfunction()
 
 ingot_unit_tests(passes ingot_test_kit)
-foreach(layer base graph import cpu cuda engine media)
+foreach(layer base graph import cpu cuda engine media vision)
   ingot_unit_tests(${layer})
 endforeach()
 

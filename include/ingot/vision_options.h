@@ -37,7 +37,7 @@ typedef enum {
 INGOT_API ingot_status ingot_vision_options_set_fit(ingot_vision_options *options, ingot_fit fit,
                                                     ingot_error *error);
 /* The share of the frame's tighter side that a crop keeps; the rest is margin. 224/256 for
- * classification, else 1. */
+ * classification in colour, else 1. */
 INGOT_API ingot_status ingot_vision_options_set_crop_fraction(ingot_vision_options *options,
                                                               float fraction, ingot_error *error);
 /* The byte around a letterboxed frame: 114. */

@@ -1,0 +1,13 @@
+# Only this folder and the public headers are on the include path.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(ingot_vision_objects OBJECT ${sources})
+target_include_directories(ingot_vision_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
+add_library(ingot_vision STATIC $<TARGET_OBJECTS:ingot_vision_objects>)
+target_link_libraries(ingot_vision PUBLIC ingot_engine Threads::Threads m)
+
+add_library(ingot_vision_shared SHARED $<TARGET_OBJECTS:ingot_vision_objects>)
+target_link_libraries(ingot_vision_shared PUBLIC ingot_shared PRIVATE Threads::Threads m)
+set_target_properties(ingot_vision_shared PROPERTIES
+  OUTPUT_NAME ingot-vision
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

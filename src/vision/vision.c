@@ -1,0 +1,99 @@
+/* Making and freeing an ingot_vision. */
+#include "side_step.h"
+
+#include <stdlib.h>
+
+static ingot_status choose_names(ingot_vision *vision, setting *from, ingot_error *error)
+{
+    const char *literal = ig_vision_metadata(from->engine, "names");
+    ingot_status status =
+        *literal ? ig_vision_parse_names(&vision->names, literal, NULL) : INGOT_OK;
+    if (status == INGOT_OUT_OF_MEMORY) return NO_MEMORY(error);
+    if (status != INGOT_OK)
+        ig_vision_warn(vision, "the model's `names` are not a dict or a list, and are ignored");
+    from->named_classes = vision->names.count;
+    const class_names *given = &from->options->names;
+    if (!given->count) return INGOT_OK;
+    return ig_vision_copy_names(&vision->names, (const char *const *)given->items, given->count,
+                                error);
+}
+
+static void report_names(ingot_vision *vision, const setting *from)
+{
+    size_t names = vision->names.count, classes = vision->info.class_count;
+    if (!names) return;
+    ig_vision_assume(vision, "class names: %zu (%s)", names,
+                     origin(from->options->names.count, true));
+    if (!classes)
+        vision->info.class_count = names;
+    else if (names != classes)
+        ig_vision_warn(vision, "there are %zu class names, but the model has %zu classes", names,
+                       classes);
+}
+
+static ingot_status set_up(ingot_vision *vision, setting *from, ingot_error *error)
+{
+    static const task_calls *const tasks[] = {&ig_vision_detection, &ig_vision_segmentation,
+                                              &ig_vision_classification, NULL};
+    TRY(choose_names(vision, from, error));
+    TRY(ig_vision_open_model(vision, from, error));
+    vision->task = tasks[vision->info.task];
+    if (vision->task) {
+        TRY(ig_vision_set_up_frames(vision, from, error));
+        TRY(vision->task->set_up(vision, from, error));
+    } else {
+        TRY(ig_vision_set_up_volumes(vision, from, error));
+    }
+    report_names(vision, from);
+    vision->device = vision->pre.engine;
+    TRY(ig_vision_bind_model(vision, error));
+    return ig_vision_open_slots(vision, error);
+}
+
+ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task task,
+                                 const ingot_vision_options *options, ingot_vision **out,
+                                 ingot_error *error)
+{
+    REQUIRE(error, out);
+    *out = NULL;
+    REQUIRE(error, engine);
+    ingot_vision *vision = calloc(1, sizeof *vision);
+    if (!vision) return NO_MEMORY(error);
+    setting from = {engine, ig_vision_options_or_defaults(options), 0};
+    vision->info = (ingot_vision_info){
+        .task = task, .in_flight = SLOT_COUNT, .assumptions = vision->assumptions};
+    vision->log = from.options->log;
+    vision->log_user = from.options->log_user;
+    vision->gpu = ingot_engine_get_info(engine)->device_kind != INGOT_DEVICE_CPU;
+    vision->fit = ig_vision_fit(task, from.options);
+    ingot_status status = set_up(vision, &from, error);
+    if (status == INGOT_OK)
+        *out = vision;
+    else
+        ingot_vision_free(vision);
+    return status;
+}
+
+void ingot_vision_free(ingot_vision *vision)
+{
+    if (!vision) return;
+    ig_vision_close_slots(vision);
+    ig_vision_close_model(vision);
+    ig_vision_free_step(&vision->volume.scores);
+    ig_vision_free_step(&vision->post);
+    ig_vision_free_step(&vision->pre);
+    ig_vision_free_names(&vision->names);
+    free(vision->kept);
+    free(vision);
+}
+
+const ingot_vision_info *ingot_vision_get_info(const ingot_vision *vision)
+{
+    return vision ? &vision->info : NULL;
+}
+
+const char *ingot_vision_class_name(const ingot_vision *vision, int32_t class_id)
+{
+    if (!vision || class_id < 0 || (size_t)class_id >= vision->names.count) return NULL;
+    return vision->names.items[class_id];
+}
