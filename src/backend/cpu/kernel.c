@@ -147,7 +147,7 @@ static ingot_status load(ig_device *device, const ig_step *step, const ig_tactic
                        ig_op_name(node->op));
     ig_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) return IG_NO_MEMORY(error);
-    kernel->cpu = (const ig_cpu_device *)device;
+    kernel->cpu = (ig_cpu_device *)device;
     kernel->family = family_of(step);
     kernel->step = *step;
     ig_program prologue = is_composite(node) ? (ig_program){&load_x, 1} : node->prologue;

@@ -13,7 +13,8 @@
 typedef struct {
     ig_device device;
     const ig_isa *isa;
-    pthreadpool_t pool; /* NULL for one thread */
+    pthreadpool_t pool;             /* NULL for one thread */
+    _Atomic int64_t stalls_paid_at; /* see threads.c */
 } ig_cpu_device;
 
 typedef struct ig_family ig_family;
@@ -21,7 +22,7 @@ typedef struct ig_family ig_family;
 /* A composite gets the programs {LOAD} and {ACC}, which carry its operand and its result between
  * their own types and strides and those that its family computes on. */
 struct ig_kernel {
-    const ig_cpu_device *cpu;
+    ig_cpu_device *cpu;
     const ig_family *family;
     ig_step step;
     ig_cpu_program prologue, epilogue;
