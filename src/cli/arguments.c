@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "vision/flags.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVERY = CLI_BUILD | CLI_RUN | CLI_BENCH | CLI_INSPECT, TAKES_INPUTS = CLI_RUN | CLI_BENCH };
+enum { EVERY = 0xff, TAKES_INPUTS = CLI_RUN | CLI_BENCH };
 static const double default_duration = 2;
 
 typedef enum {
@@ -29,15 +31,10 @@ typedef enum {
     HELP
 } option_id;
 
-typedef struct {
-    option_id id;
-    unsigned commands;
-    const char *flag, *value, *help;
-} option;
-
-static const option known_options[] = {
+static const cli_option known_options[] = {
     {DESTINATION, CLI_BUILD, "-o", "ENGINE", "the engine file to write"},
     {DESTINATION, CLI_RUN, "-o", "DIR", "write DIR/output_0.npy, output_1.npy..."},
+    {DESTINATION, CLI_VISION, "-o", "DIR", "write annotated pictures and other results there"},
     {INPUT, TAKES_INPUTS, "--input", "NAME=FILE", "an input by its name; repeatable"},
     {DEVICE, EVERY, "--device", "auto|cpu|cuda[:N]",
      "default: a GPU if one is usable, else the CPU"},
@@ -51,11 +48,13 @@ static const option known_options[] = {
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
     {DURATION, CLI_BENCH, "--duration", "SECONDS", "how long to measure; default: 2"},
     {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer"},
-    {JSON, EVERY, "--json", NULL, "print the result as one JSON object"},
+    {JSON, EVERY & ~CLI_VISION, "--json", NULL, "print the result as one JSON object"},
+    {JSON, CLI_VISION, "--json", NULL, "print one line of JSON for each picture"},
     {VERBOSE, EVERY, "--verbose", NULL, "show the debug log"},
     {QUIET, EVERY, "--quiet", NULL, "show no notes and no progress"},
     {HELP, EVERY, "--help", NULL, "show this help"},
-};
+    {0}};
+static const cli_option *const option_tables[] = {known_options, cli_vision_options};
 
 typedef struct {
     const char *word;
@@ -84,8 +83,7 @@ const char *cli_precision_name(ingot_precision precision)
     return "default";
 }
 
-/* Reads plain digits and moves past them. */
-static bool read_count(const char **text, int64_t *count)
+bool cli_read_count(const char **text, int64_t *count)
 {
     if (!isdigit((unsigned char)**text)) return false;
     char *end;
@@ -102,7 +100,7 @@ static bool read_dims(const char *text, ingot_shape *shape)
         if (strncmp(text, "-1", 2) == 0) {
             *size = INGOT_DYNAMIC;
             text += 2;
-        } else if (!read_count(&text, size)) {
+        } else if (!cli_read_count(&text, size)) {
             return false;
         }
         if (*text != 'x') return *text == '\0';
@@ -111,12 +109,12 @@ static bool read_dims(const char *text, ingot_shape *shape)
     return false;
 }
 
-static ingot_status refuse_value(const option *known, const char *value, ingot_error *error)
+static ingot_status refuse_value(const cli_option *known, const char *value, ingot_error *error)
 {
     return CLI_FAIL(error, "%s takes %s, not '%s'", known->flag, known->value, value);
 }
 
-static ingot_status add_shape(cli_arguments *arguments, const option *known, const char *value,
+static ingot_status add_shape(cli_arguments *arguments, const cli_option *known, const char *value,
                               ingot_error *error)
 {
     cli_named_shape *added = &arguments->shapes[arguments->shape_count];
@@ -135,7 +133,7 @@ static ingot_status set_threads(cli_arguments *arguments, const char *value, ing
 {
     const char *rest = value;
     int64_t threads;
-    if (!read_count(&rest, &threads) || *rest || threads > INT_MAX)
+    if (!cli_read_count(&rest, &threads) || *rest || threads > INT_MAX)
         return CLI_FAIL(error, "--threads takes a whole number, not '%s'", value);
     return ingot_options_set_threads(arguments->options, (int)threads, error);
 }
@@ -149,11 +147,13 @@ static ingot_status set_duration(cli_arguments *arguments, const char *value, in
     return INGOT_OK;
 }
 
-static ingot_status apply(cli_arguments *arguments, const option *known, const char *value,
+static ingot_status apply(cli_arguments *arguments, const cli_option *known, const char *value,
                           ingot_error *error)
 {
     ingot_options *options = arguments->options;
-    switch (known->id) {
+    if (known->id >= CLI_FIRST_VISION_OPTION)
+        return cli_vision_flags_apply(arguments->vision, known, value, error);
+    switch ((option_id)known->id) {
     case DEVICE: return ingot_options_set_device(options, value, error);
     case THREADS: return set_threads(arguments, value, error);
     case SHAPE: return add_shape(arguments, known, value, error);
@@ -181,15 +181,15 @@ static ingot_status apply(cli_arguments *arguments, const option *known, const c
     return INGOT_OK;
 }
 
-static const option *find_option(cli_command command, const char *word)
+static const cli_option *find_option(cli_command command, const char *word)
 {
     if (strcmp(word, "-h") == 0) word = "--help";
     size_t length = strcspn(word, "=");
-    for (const option *known = known_options; known < known_options + CLI_COUNT(known_options);
-         known++)
-        if (known->commands & command && strlen(known->flag) == length &&
-            strncmp(known->flag, word, length) == 0)
-            return known;
+    for (size_t i = 0; i < CLI_COUNT(option_tables); i++)
+        for (const cli_option *known = option_tables[i]; known->flag; known++)
+            if (known->commands & command && strlen(known->flag) == length &&
+                strncmp(known->flag, word, length) == 0)
+                return known;
     return NULL;
 }
 
@@ -198,7 +198,7 @@ static ingot_status take_option(cli_arguments *arguments, int count, char **word
                                 ingot_error *error)
 {
     const char *word = words[*at], *equals = strchr(word, '=');
-    const option *known = find_option(arguments->command, word);
+    const cli_option *known = find_option(arguments->command, word);
     if (!known) return CLI_FAIL(error, "unknown option '%.*s'", (int)strcspn(word, "="), word);
     if (!known->value)
         return equals ? CLI_FAIL(error, "%s takes no value", known->flag)
@@ -214,7 +214,7 @@ static ingot_status take_file(cli_arguments *arguments, const char *word, ingot_
 {
     if (!arguments->model)
         arguments->model = word;
-    else if (arguments->command & TAKES_INPUTS)
+    else if (arguments->command & (TAKES_INPUTS | CLI_VISION))
         arguments->files[arguments->file_count++] = word;
     else
         return CLI_FAIL(error, "unexpected argument '%s' after the model", word);
@@ -233,6 +233,7 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
                            .verbosity = CLI_NORMAL};
     if (!out->shapes || !out->files || !out->named_files) return CLI_NO_MEMORY(error);
     CLI_TRY(ingot_options_create(&out->options, error));
+    if (command & CLI_VISION) CLI_TRY(cli_vision_flags_create(&out->vision, error));
     bool options_ended = false;
     for (int at = 0; at < count && !out->help; at++) {
         if (options_ended || words[at][0] != '-')
@@ -246,7 +247,7 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
     if (!out->model) return CLI_FAIL(error, "no MODEL is given");
     if (command == CLI_BUILD && !out->destination)
         return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
-    return INGOT_OK;
+    return out->vision ? cli_vision_flags_check(out, error) : INGOT_OK;
 }
 
 void cli_arguments_free(cli_arguments *arguments)
@@ -256,14 +257,15 @@ void cli_arguments_free(cli_arguments *arguments)
     free(arguments->files);
     free(arguments->named_files);
     ingot_options_free(arguments->options);
+    cli_vision_flags_free(arguments->vision);
 }
 
 void cli_print_options(cli_command command)
 {
-    for (size_t i = 0; i < CLI_COUNT(known_options); i++) {
-        const option *known = &known_options[i];
-        if (!(known->commands & command)) continue;
-        int used = printf("  %s %s", known->flag, known->value ? known->value : "");
-        printf("%*s%s\n", 35 - used, "", known->help);
-    }
+    for (size_t i = 0; i < CLI_COUNT(option_tables); i++)
+        for (const cli_option *known = option_tables[i]; known->flag; known++) {
+            if (!(known->commands & command)) continue;
+            int used = printf("  %s %s", known->flag, known->value ? known->value : "");
+            printf("%*s%s\n", 35 - used, "", known->help);
+        }
 }

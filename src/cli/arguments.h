@@ -4,7 +4,24 @@
 
 #include "console.h"
 
-typedef enum { CLI_BUILD = 1, CLI_RUN = 2, CLI_BENCH = 4, CLI_INSPECT = 8 } cli_command;
+typedef enum {
+    CLI_BUILD = 1,
+    CLI_RUN = 2,
+    CLI_BENCH = 4,
+    CLI_INSPECT = 8,
+    CLI_DETECT = 16,
+    CLI_SEGMENT = 32,
+    CLI_CLASSIFY = 64
+} cli_command;
+enum { CLI_VISION = CLI_DETECT | CLI_SEGMENT | CLI_CLASSIFY, CLI_FIRST_VISION_OPTION = 100 };
+
+typedef struct {
+    int id;
+    unsigned commands;
+    const char *flag, *value, *help;
+} cli_option;
+
+typedef struct cli_vision_flags cli_vision_flags;
 
 typedef struct {
     char *name;
@@ -17,9 +34,10 @@ typedef struct {
     ingot_options *options; /* all but the shapes, whose meaning depends on the model */
     ingot_dtype io_type;
     cli_named_shape *shapes;
-    const char **files;       /* INPUT... */
+    const char **files;       /* INPUT... or SOURCE... */
     const char **named_files; /* each NAME=FILE */
     size_t shape_count, file_count, named_file_count;
+    cli_vision_flags *vision; /* NULL for the other commands */
     double duration;
     cli_verbosity verbosity;
     bool json, profile, help;
@@ -30,6 +48,8 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
                                  ingot_error *error);
 void cli_arguments_free(cli_arguments *arguments);
 void cli_print_options(cli_command command);
+/* Reads plain digits and moves past them. */
+bool cli_read_count(const char **text, int64_t *count);
 /* As --precision spells it, or "default". */
 const char *cli_precision_name(ingot_precision precision);
 

@@ -51,16 +51,20 @@ void cli_error_append(ingot_error *error, const char *format, ...)
 
 void cli_clear_progress(void)
 {
+    flockfile(stderr);
     if (console.progress_width) fprintf(stderr, "\r%*s\r", console.progress_width, "");
     console.progress_width = 0;
+    funlockfile(stderr);
 }
 
 static void write_message(const char *label, const char *message)
 {
+    flockfile(stderr);
     cli_clear_progress();
     fprintf(stderr, "ingot: %s", label);
     cli_write_text(stderr, message, CLI_MANY_LINES);
     fputc('\n', stderr);
+    funlockfile(stderr);
 }
 
 void cli_report_error(const ingot_error *error)
@@ -68,7 +72,7 @@ void cli_report_error(const ingot_error *error)
     write_message("error: ", error->message);
 }
 
-static void write_log(void *user, ingot_log_level level, const char *message)
+void cli_show_log(void *user, ingot_log_level level, const char *message)
 {
     (void)user;
     if (level == INGOT_LOG_WARNING)
@@ -77,14 +81,27 @@ static void write_log(void *user, ingot_log_level level, const char *message)
         write_message(level == INGOT_LOG_INFO ? "" : "debug: ", message);
 }
 
-void cli_note(const char *format, ...)
+static void log_formatted(ingot_log_level level, const char *format, va_list args)
 {
     char message[4096];
+    vsnprintf(message, sizeof message, format, args);
+    cli_show_log(NULL, level, message);
+}
+
+void cli_note(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    log_formatted(INGOT_LOG_INFO, format, args);
     va_end(args);
-    write_log(NULL, INGOT_LOG_INFO, message);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    log_formatted(INGOT_LOG_WARNING, format, args);
+    va_end(args);
 }
 
 static int terminal_columns(void)
@@ -107,15 +124,17 @@ static void draw_progress(const char *stage, size_t done, size_t total)
     fflush(stderr);
 }
 
-static bool report_progress(void *user, const char *stage, size_t done, size_t total)
+bool cli_show_progress(void *user, const char *stage, size_t done, size_t total)
 {
     (void)user;
     double now = cli_seconds();
+    flockfile(stderr);
     if (console.draws_progress &&
         (!console.progress_width || now - console.drawn >= redraw_seconds)) {
         console.drawn = now;
         draw_progress(stage, done, total);
     }
+    funlockfile(stderr);
     return !interrupted;
 }
 
@@ -124,8 +143,8 @@ void cli_console_attach(ingot_options *options, cli_verbosity verbosity)
     console.verbosity = verbosity;
     console.draws_progress = verbosity != CLI_QUIET && isatty(STDERR_FILENO);
     console.started = cli_seconds();
-    ingot_options_set_log(options, write_log, NULL);
-    ingot_options_set_progress(options, report_progress, NULL);
+    ingot_options_set_log(options, cli_show_log, NULL);
+    ingot_options_set_progress(options, cli_show_progress, NULL);
 }
 
 static void remember_interrupt(int signal_number)

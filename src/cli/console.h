@@ -27,7 +27,17 @@ typedef enum { CLI_QUIET, CLI_NORMAL, CLI_VERBOSE } cli_verbosity;
 /* Shows the library's log and, on a terminal, its progress. */
 void cli_console_attach(ingot_options *options, cli_verbosity verbosity);
 CLI_PRINTF(1) void cli_note(const char *format, ...);
+/* Shown even with --quiet. */
+CLI_PRINTF(1) void cli_warn(const char *format, ...);
+/* An ingot_log_fn and an ingot_progress_fn. Any thread may call these, as it may the two above. */
+void cli_show_log(void *user, ingot_log_level level, const char *message);
+bool cli_show_progress(void *user, const char *stage, size_t done, size_t total);
 void cli_clear_progress(void);
+
+static inline const char *cli_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 /* Between these two, Ctrl-C cancels a build instead of killing the process, so that no temporary
  * file stays behind. A second Ctrl-C kills. */

@@ -20,14 +20,20 @@ cJSON *cli_json_begin(void)
     return cJSON_CreateObject();
 }
 
-ingot_status cli_json_print(cJSON *report, ingot_error *error)
+ingot_status cli_json_write(FILE *file, const cJSON *report, ingot_error *error)
 {
     char *line = cJSON_PrintUnformatted(report);
     bool whole = line && !ran_out_of_memory;
-    if (whole) puts(line);
+    if (whole) fprintf(file, "%s\n", line);
     free(line);
-    cJSON_Delete(report);
     return whole ? INGOT_OK : CLI_NO_MEMORY(error);
+}
+
+ingot_status cli_json_print(cJSON *report, ingot_error *error)
+{
+    ingot_status status = cli_json_write(stdout, report, error);
+    cJSON_Delete(report);
+    return status;
 }
 
 static char *valid_copy(const char *text)

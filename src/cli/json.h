@@ -5,8 +5,11 @@
 #include "ingot/ingot.h"
 
 #include <cjson/cJSON.h>
+#include <stdio.h>
 
 cJSON *cli_json_begin(void);
+/* As one line. */
+ingot_status cli_json_write(FILE *file, const cJSON *report, ingot_error *error);
 /* Writes one line to standard output, and frees the report. */
 ingot_status cli_json_print(cJSON *report, ingot_error *error);
 

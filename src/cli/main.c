@@ -15,6 +15,10 @@ typedef struct {
     const char *operands, *summary, *details;
 } command;
 
+#define SOURCE_HELP                                                                                \
+    "A SOURCE is a picture, a video, a folder, or a text file that lists them. What is assumed\n"  \
+    "about the model is said, and options override it."
+
 static const command commands[] = {
     {"build", CLI_BUILD, cli_build, "MODEL -o ENGINE", "Compile a model to an engine file",
      "Dynamic dimensions stay dynamic unless --shape fixes them. Fixed shapes run faster, since\n"
@@ -28,6 +32,12 @@ static const command commands[] = {
     {"inspect", CLI_INSPECT, cli_inspect, "MODEL", "List inputs, outputs, layers and tactics",
      "A layer is one kernel, and may cover many nodes of the model. Sizes are assumed for the\n"
      "dynamic dimensions that --shape leaves open."},
+    {"detect", CLI_DETECT, cli_see, "MODEL SOURCE... [-o DIR]", "Find objects, with a YOLO model",
+     SOURCE_HELP},
+    {"segment", CLI_SEGMENT, cli_see, "MODEL SOURCE... [-o DIR]",
+     "Give each pixel or voxel a class", SOURCE_HELP " A 3-D model takes NIfTI volumes."},
+    {"classify", CLI_CLASSIFY, cli_see, "MODEL SOURCE... [-o DIR]", "Name what each picture shows",
+     SOURCE_HELP},
 };
 
 static void print_overview(FILE *file)
@@ -35,7 +45,7 @@ static void print_overview(FILE *file)
     fputs("Ingot compiles trained networks, and runs them on an NVIDIA GPU or a CPU.\n\nUsage:\n",
           file);
     for (size_t i = 0; i < CLI_COUNT(commands); i++)
-        fprintf(file, "  ingot %-8s%-27s%s\n", commands[i].name, commands[i].operands,
+        fprintf(file, "  ingot %-9s%-27s%s\n", commands[i].name, commands[i].operands,
                 commands[i].summary);
     fputs("  ingot --version\n\n"
           "MODEL is an ONNX file or an engine. `ingot COMMAND --help` lists the options.\n"

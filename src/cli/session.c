@@ -145,14 +145,22 @@ void cli_session_close(cli_session *session)
     ingot_network_free(session->network);
 }
 
-void cli_session_print_device(const cli_session *session)
+cli_phrase cli_session_device(const cli_session *session)
 {
     const ingot_engine_info *info = ingot_engine_get_info(session->engine);
-    cli_print_name(info->device_name);
+    cli_phrase phrase;
     if (info->device_kind == INGOT_DEVICE_CUDA)
-        printf(", cuda:%d", info->device_index);
+        snprintf(phrase.text, sizeof phrase.text, "%s, cuda:%d", info->device_name,
+                 info->device_index);
     else
-        printf(", %d thread%s", info->threads, info->threads == 1 ? "" : "s");
+        snprintf(phrase.text, sizeof phrase.text, "%s, %d thread%s", info->device_name,
+                 info->threads, cli_plural(info->threads));
+    return phrase;
+}
+
+void cli_session_print_device(const cli_session *session)
+{
+    cli_print_name(cli_session_device(session).text);
 }
 
 cJSON *cli_session_report(const cli_session *session)

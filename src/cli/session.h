@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "json.h"
 #include "tensor.h"
+#include "text.h"
 
 typedef struct {
     ingot_tensor_info info; /* its shape gets more definite with --shape, the file and guesses */
@@ -36,7 +37,9 @@ ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error);
 ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error);
 void cli_session_close(cli_session *session);
 
-/* Such as "NVIDIA H100, cuda:0", on standard output. */
+/* Such as "NVIDIA H100, cuda:0". */
+cli_phrase cli_session_device(const cli_session *session);
+/* The same, on standard output. */
 void cli_session_print_device(const cli_session *session);
 /* A report that starts with the model and the device. */
 cJSON *cli_session_report(const cli_session *session);
