@@ -14,7 +14,7 @@ else
 endif
 TOOLS = PATH="$(VIRTUAL_ENV)/bin:$$PATH"
 PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
-C_FILES = $(shell find include src tests examples -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
@@ -31,7 +31,10 @@ setup:
 
 demo: all
 	build/ingot build examples/demo/shapes.onnx -o build/shapes.engine
-	build/examples/demo build/shapes.engine
+	build/examples/demo build/shapes.engine 1 build/shapes.pgm
+	build/ingot segment build/shapes.engine build/shapes.pgm --names examples/demo/shapes.names \
+	  -o build/demo --overwrite
+	@echo "The picture is $(CURDIR)/build/demo/shapes.png"
 
 test: setup $(call needs,test)
 	$(call compile,build-asan,$(CHECKED) -DINGOT_SANITIZE=ON)

@@ -1,12 +1,14 @@
 /* Draws a noisy picture of shapes, has an engine of shapes.onnx classify each pixel, and shows the
- * two side by side.
+ * two side by side. It can also save the picture, enlarged, for `ingot segment`.
  *
- *     demo ENGINE [SEED] */
+ *     demo ENGINE [SEED [PICTURE.pgm]] */
 #include <ingot/ingot.h>
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { SIDE = 36, PIXELS = SIDE * SIDE };
@@ -136,21 +138,38 @@ static void print_accuracy(const scene *drawn)
            100 * right / PIXELS, 100 * right_in_shapes / in_shapes);
 }
 
+static bool save_picture(const scene *drawn, const char *path, ingot_error *error)
+{
+    enum { ZOOM = 12, SAVED_SIDE = SIDE * ZOOM };
+    FILE *file = fopen(path, "wb");
+    if (file) {
+        fprintf(file, "P5 %d %d 255\n", SAVED_SIDE, SAVED_SIDE);
+        for (int y = 0; y < SAVED_SIDE; y++)
+            for (int x = 0; x < SAVED_SIDE; x++)
+                fputc(grey_level(drawn->picture[y / ZOOM * SIDE + x / ZOOM], 256), file);
+        bool failed = ferror(file);
+        if (fclose(file) == 0 && !failed) return true;
+    }
+    snprintf(error->message, sizeof error->message, "cannot write '%s': %s", path, strerror(errno));
+    return false;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc < 2 || argc > 3) {
-        fprintf(stderr, "usage: demo ENGINE [SEED]\n");
+    if (argc < 2 || argc > 4) {
+        fprintf(stderr, "usage: demo ENGINE [SEED [PICTURE.pgm]]\n");
         return 2;
     }
     static scene drawn;
-    srand48(argc == 3 ? strtol(argv[2], NULL, 10) : 1);
+    srand48(argc >= 3 ? strtol(argv[2], NULL, 10) : 1);
     draw(&drawn);
 
     ingot_engine *engine = NULL;
     ingot_error error;
     double milliseconds;
     bool done = ingot_engine_load(argv[1], NULL, &engine, &error) == INGOT_OK &&
-                classify(engine, &drawn, &milliseconds, &error);
+                classify(engine, &drawn, &milliseconds, &error) &&
+                (argc < 4 || save_picture(&drawn, argv[3], &error));
     if (done) {
         show(&drawn, isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
         print_accuracy(&drawn);

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "coco.h"
 #include "lines.h"
 #include "naming.h"
@@ -10,7 +11,7 @@
 /* A file that grows under a temporary name, and gets its own only when it is whole. */
 typedef struct {
     const char *path;
-    char *temporary;
+    char temporary[PATH_MAX];
     FILE *file; /* NULL where it is not asked for */
 } growing_file;
 
@@ -31,14 +32,13 @@ static ingot_status start_file(growing_file *growing, const char *path, ingot_er
 {
     growing->path = path;
     if (!path) return INGOT_OK;
-    const char *name = strrchr(path, '/') + 1;
-    char *temporary;
-    if (asprintf(&temporary, "%.*s.%s.%d.tmp", (int)(name - path), path, name, (int)getpid()) < 0)
-        return CLI_NO_MEMORY(error);
-    growing->temporary = temporary;
-    unlink(temporary); /* left by a killed process that had our number */
-    growing->file = fopen(temporary, "wbx");
-    return growing->file ? INGOT_OK : cannot_write(growing, error);
+    int descriptor = ig_file_open_temporary(path, growing->temporary);
+    if (descriptor < 0) return cannot_write(growing, error);
+    growing->file = fdopen(descriptor, "w");
+    if (growing->file) return INGOT_OK;
+    close(descriptor);
+    unlink(growing->temporary);
+    return CLI_NO_MEMORY(error);
 }
 
 static ingot_status check_file(const growing_file *growing, ingot_error *error)
@@ -49,14 +49,12 @@ static ingot_status check_file(const growing_file *growing, ingot_error *error)
 /* Keeps the file only if all went well, and passes on the status. */
 static ingot_status end_file(growing_file *growing, ingot_status status, ingot_error *error)
 {
-    if (growing->file) {
-        if (status == INGOT_OK) status = check_file(growing, error);
-        bool closed = fclose(growing->file) == 0;
-        if (status == INGOT_OK && (!closed || rename(growing->temporary, growing->path) != 0))
-            status = cannot_write(growing, error);
-        if (status != INGOT_OK) unlink(growing->temporary);
-    }
-    free(growing->temporary);
+    if (!growing->file) return status;
+    if (status == INGOT_OK) status = check_file(growing, error);
+    bool closed = fclose(growing->file) == 0;
+    if (status == INGOT_OK && (!closed || rename(growing->temporary, growing->path) != 0))
+        status = cannot_write(growing, error);
+    if (status != INGOT_OK) unlink(growing->temporary);
     return status;
 }
 
