@@ -53,7 +53,7 @@ def measure_speed(setup: Setup, writes: bool) -> bool:
 
     listed = setup.list_file(len(setup.pictures))
     network = json.loads(execute(INGOT, "bench", setup.engine, *setup.device, "--json"))
-    alone = {
+    alone: dict[str, float] = {
         "decode": float(execute(CODEC, decoders, listed)),
         "network": 1000 * int(batch) / network["median_ms"],
     }
