@@ -61,7 +61,6 @@ def test_an_engine_keeps_the_names(cpu, tmp_path):
         (["--score", "0.95"], []),
         (["--bgr"], [("blue", box_of((1, 0)))]),
         (["--scale", "0.1/255"], []),
-        (["--mean", "0.8,0,0"], []),
         (["--scale", "0.1/255", "--std", "0.1"], [("red", box_of((1, 0)))]),
         (["--resize", "stretch"], [("red", [32, 0, 64, 16]), ("red", [32, 16, 64, 32])]),
     ],
@@ -129,14 +128,13 @@ def test_coco_categories(cpu, tmp_path):
     ids = tmp_path / "ids.txt"
     ids.write_text("40\n30\n20\n10\n")
     assert category(detector(tmp_path), "--categories", ids) == 40
-    assert (
-        category(detector(tmp_path, [f"thing {i}" for i in range(80)], 80), "--layout=yolov8") == 76
-    )
-    unnamed = detector(tmp_path, None, 80)
-    assert category(unnamed, "--layout=yolov8") == 87
-    assert category(unnamed, "--layout=yolov8", "--categories=index") == 76
-    flags = ["--layout=yolov8", "-o", tmp_path / "out", "--save-coco", "--categories", ids]
-    assert_fails(cpu.ingot("detect", unnamed, tmp_path / "a.png", *flags), "4 ids", "80 classes")
+    things = [f"thing {index}" for index in range(80)]
+    assert category(detector(tmp_path, things, 80)) == 76
+    coco = detector(tmp_path, ["person", *things[1:-1], "toothbrush"], 80)
+    assert category(coco) == 87
+    assert category(coco, "--categories=index") == 76
+    flags = ["-o", tmp_path / "out", "--save-coco", "--categories", ids]
+    assert_fails(cpu.ingot("detect", coco, tmp_path / "a.png", *flags), "4 ids", "80 classes")
 
 
 def test_coco_image_ids_tell_sources_apart(cpu, tmp_path):

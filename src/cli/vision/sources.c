@@ -245,7 +245,9 @@ static ingot_status add_path(lister *listing, const char *path, bool may_be_list
         return refuse(listing);
     }
     /* Text under a picture's name is a failed download rather than a list. */
-    if (may_be_list && type.kind == IG_MEDIA_TEXT && ig_media_kind_of_name(path) == IG_MEDIA_OTHER)
+    ig_media_kind promised = ig_media_kind_of_name(path);
+    if (may_be_list && type.kind == IG_MEDIA_TEXT &&
+        (promised == IG_MEDIA_OTHER || promised == IG_MEDIA_TEXT))
         return add_list(listing, path, error);
     return add_file(listing, path, type, error);
 }
