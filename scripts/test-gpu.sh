@@ -23,7 +23,7 @@ check() {
 }
 
 check harness "$harness" --device cuda &
-for test in "$build"/tests/engine_*_test "$build/tests/cuda_runtime_test"; do
+for test in "$build"/tests/{engine,vision}_*_test "$build/tests/cuda_runtime_test"; do
   check "$(basename "$test")" "$test" &
 done
 check pytest "$python" -m pytest -q -n auto --maxprocesses 8 -m "${MARKERS-not slow}" &

@@ -187,16 +187,18 @@ static ingot_status choose_batch(ingot_vision *vision, const setting *from, ingo
                              error);
 }
 
-/* Whether each dynamic side may be one stride shorter. */
+/* Whether some dynamic side can be one stride shorter, and the model refuses none. */
 static bool takes_rectangles(vision_model *model, size_t batch, int stride)
 {
+    bool shorter = false;
     for (int side = WIDTH; side <= HEIGHT; side++) {
         int size[3] = {model->size[WIDTH], model->size[HEIGHT]};
         if (!side_is_dynamic(model, side) || size[side] <= stride) continue;
         size[side] = (size[side] - 1) / stride * stride;
         if (ig_vision_shape_model(model, batch, size, NULL) != INGOT_OK) return false;
+        shorter = true;
     }
-    return true;
+    return shorter;
 }
 
 static void choose_stride(ingot_vision *vision, const setting *from)

@@ -1,29 +1,5 @@
-/* The linker sends the library's allocations here, to be counted and to fail in turn. */
+#include "unit/common/allocations.h"
 #include "unit/engine/support.h"
-
-#include <errno.h>
-
-static atomic_long allocations, failing = -1;
-
-static bool fails(void)
-{
-    return allocations++ == failing;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's
-#define WRAP(result, name, failure, parameters, arguments)                                         \
-    result __real_##name parameters, __wrap_##name parameters;                                     \
-    result __wrap_##name parameters                                                                \
-    {                                                                                              \
-        return fails() ? failure : __real_##name arguments;                                        \
-    }
-typedef void *pointer;
-WRAP(pointer, malloc, NULL, (size_t size), (size))
-WRAP(pointer, calloc, NULL, (size_t count, size_t size), (count, size))
-WRAP(pointer, realloc, NULL, (pointer old, size_t size), (old, size))
-WRAP(int, posix_memalign, ENOMEM, (pointer * out, size_t alignment, size_t size),
-     (out, alignment, size))
-// NOLINTEND(bugprone-reserved-identifier)
 
 static void a_repeated_run_allocates_nothing(void **state)
 {

@@ -4,7 +4,6 @@
 #include "graph/evaluate.h"
 #include "harness/compare.h"
 
-#include <dlfcn.h>
 #include <ftw.h>
 #include <stdio.h>
 
@@ -16,29 +15,6 @@ static const uint8_t relu_bytes[] = {
     0x01, 0x12, 0x09, 0x0a, 0x03, 0x12, 0x01, 0x6e, 0x0a, 0x02, 0x08, 0x03, 0x42, 0x04,
     0x0a, 0x00, 0x10, 0x0d, 0x72, 0x06, 0x0a, 0x01, 0x61, 0x12, 0x01, 0x62};
 const ig_bytes relu_model = {relu_bytes, sizeof relu_bytes};
-
-ingot_error err;
-static const char *device_under_test;
-
-void expect_outcome(ingot_status got, ingot_status wanted, const char *words, int line)
-{
-    if (got == wanted && (got == INGOT_OK || (err.status == got && strstr(err.message, words))))
-        return;
-    fail_msg("line %d: wanted status %d with \"%s\", got %d with \"%s\"", line, wanted, words, got,
-             got == INGOT_OK ? "" : err.message);
-    abort(); /* not reached, which analysers cannot tell */
-}
-
-int run_on_each_device(const struct CMUnitTest *tests, size_t count)
-{
-    const char *list = getenv("INGOT_TEST_DEVICES");
-    char *names = kit_need(strdup(list && *list ? list : "cpu,standin")), *rest = names;
-    int failures = 0;
-    while ((device_under_test = strsep(&rest, ",")))
-        failures += _cmocka_run_group_tests(device_under_test, tests, count, NULL, NULL);
-    free(names);
-    return failures != 0;
-}
 
 static void keep_message(void *user, ingot_log_level level, const char *message)
 {
@@ -90,12 +66,9 @@ static void make_network(fixture *f)
 int set_up(void **state)
 {
     fixture *f = *state = kit_need(calloc(1, sizeof *f));
-    f->gpu = strcmp(device_under_test, "cpu") != 0;
-    f->standin = strcmp(device_under_test, "standin") == 0;
-    if (f->standin) {
-        setenv("INGOT_CUDA_DRIVER", STANDIN_DRIVER, 1);
-        setenv("INGOT_NVRTC", STANDIN_NVRTC, 1);
-    }
+    f->gpu = !testing_on("cpu");
+    f->standin = testing_on("standin");
+    begin_on_device();
     strcpy(f->folder, "/tmp/ingot-test-XXXXXX"); // NOLINT(clang-analyzer-security*): it fits
     assert_non_null(mkdtemp(f->folder));
     snprintf(f->path, sizeof f->path, "%s/model.engine", f->folder);
@@ -120,14 +93,6 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return remove(path);
 }
 
-static int standin_leaks(void)
-{
-    void *driver = kit_need(dlopen(STANDIN_DRIVER, RTLD_NOW));
-    int count = ((int (*)(void))dlsym(driver, "standin_live_objects"))();
-    dlclose(driver);
-    return count;
-}
-
 int tear_down(void **state)
 {
     fixture *f = *state;
@@ -135,11 +100,7 @@ int tear_down(void **state)
     ingot_options_free(f->options);
     drop_engine(f);
     int problems = nftw(f->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0;
-    if (f->standin) {
-        problems += standin_leaks();
-        unsetenv("INGOT_CUDA_DRIVER");
-        unsetenv("INGOT_NVRTC");
-    }
+    problems += end_on_device();
     unsetenv("INGOT_CPU_ISA");
     ig_text_free(&f->log);
     ig_arena_free(&f->arena);

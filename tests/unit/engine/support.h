@@ -4,23 +4,12 @@
 #include "engine/context.h"
 #include "harness/kit.h"
 #include "ingot/ingot.h"
+#include "unit/common/devices.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
-/* Of the last call that was given it. */
-extern ingot_error err;
-void expect_outcome(ingot_status got, ingot_status wanted, const char *words, int line);
-#define OK(call) expect_outcome(call, INGOT_OK, "", __LINE__)
-#define FAILS(call, status, words) expect_outcome(call, status, words, __LINE__)
-
-/* Runs the tests on each of $INGOT_TEST_DEVICES ("cpu,standin" by default; "cuda" is a real card).
- * Each test has a fresh fixture, and all that is in it is freed afterwards. */
-int run_on_each_device(const struct CMUnitTest *tests, size_t count);
+/* Each test has a fresh fixture, and all that is in it is freed afterwards. */
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 int set_up(void **state);
 int tear_down(void **state);
