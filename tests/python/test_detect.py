@@ -2,8 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from onnx import helper
 from PIL import Image
 
+from cli_models import save, tensor
 from support import assert_fails, succeeded
 from vision_support import (
     NAMES,
@@ -191,6 +193,21 @@ def test_a_video_that_breaks_off_is_named(cpu, tmp_path):
 )
 def test_wrong_usage(cpu, words, named):
     assert_fails(cpu.ingot("detect", "model.onnx", *words), named, status=2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "flag", "value"),
+    [([1, 32, 6], "--layout", "end-to-end"), ([1, 1, 4, 4, 12], "--anchors", "4,4")],
+)
+def test_what_cannot_be_told_is_asked_for(cpu, tmp_path, shape, flag, value):
+    nodes = [
+        helper.make_node("Constant", [], ["shape"], value_ints=shape),
+        helper.make_node("Reshape", ["x", "shape"], ["y"]),
+    ]
+    model = save(tmp_path, nodes, [tensor("x", [1, 3, 8, 8])], [tensor("y", shape)])
+    picture = put(tmp_path / "a.png")
+    assert_fails(cpu.ingot("detect", model, picture), flag)
+    succeeded(cpu.ingot("detect", model, picture, flag, value))
 
 
 def test_classes_without_names_are_numbered_in_text(cpu, tmp_path):

@@ -26,6 +26,17 @@ def test_the_demo_finds_the_shapes(auto_env, tmp_path):
     assert "oooooo" in text and "######" in text and "^^^^^^" in text
 
 
+def test_the_demo_ends_in_a_picture(auto_env, tmp_path):
+    engine, picture = tmp_path / "shapes.engine", tmp_path / "shapes.pgm"
+    succeeded(support.ingot("build", SHAPES, "-o", engine, env=auto_env))
+    succeeded(execute(BUILD_DIR / "examples/demo", engine, 1, picture, env=auto_env))
+    flags = ["--names", SHAPES.with_suffix(".names"), "-o", tmp_path]
+    text = succeeded(support.ingot("segment", engine, picture, *flags, env=auto_env)).stdout
+    shares = dict(re.findall(r"(\w+) ([\d.]+)%", text))
+    assert all(3 < float(shares[name]) < 25 for name in ("disc", "square", "triangle"))
+    assert (tmp_path / "shapes.png").exists()
+
+
 def test_run_model(auto_env):
     text = succeeded(execute(BUILD_DIR / "examples/run_model", SHAPES, env=auto_env)).stdout
     ones = np.ones((1, 1, 36, 36), np.float32)

@@ -53,6 +53,18 @@ static ingot_status build_model(cli_session *session, ingot_vision_task task, in
     return cli_session_build(session, error);
 }
 
+/* The library's errors speak of its options, which have other names here. */
+static ingot_status fail_with_flag(ingot_error *error)
+{
+    static const char *const flags[][2] = {{"set the layout", "--layout"},
+                                           {"set the anchors", "--anchors"},
+                                           {"set the size", "--size and --batch"},
+                                           {"set the fit", "--resize"}};
+    for (size_t i = 0; i < CLI_COUNT(flags); i++)
+        if (strstr(error->message, flags[i][0])) cli_error_append(error, " (see %s)", flags[i][1]);
+    return INGOT_INVALID_ARGUMENT;
+}
+
 static void note_lines(const char *text)
 {
     while (*text) {
@@ -77,7 +89,8 @@ static ingot_status prepare(cli_session *session, cli_job *job, ingot_error *err
     ingot_vision_options_set_log(flags->options, cli_show_log, NULL);
     if (session->network) CLI_TRY(build_model(session, task, error));
     job->engine = session->engine;
-    CLI_TRY(ingot_vision_create(job->engine, task, flags->options, &job->vision, error));
+    if (ingot_vision_create(job->engine, task, flags->options, &job->vision, error) != INGOT_OK)
+        return fail_with_flag(error);
     job->info = ingot_vision_get_info(job->vision);
     note_lines(job->info->assumptions);
 
