@@ -96,7 +96,10 @@ static void make_frames(bench *b)
 {
     b->frame_count = FRAME_COUNT / b->batch * b->batch;
     size_t bytes = b->frame_count * FRAME_BYTES;
-    if (!(b->pageable = malloc(bytes))) must(INGOT_OUT_OF_MEMORY, "malloc");
+    if (!(b->pageable = malloc(bytes))) {
+        perror("malloc");
+        exit(2);
+    }
     for (size_t i = 0; i < b->frame_count; i++)
         paint(b->pageable + i * FRAME_BYTES, (uint32_t)i + 1);
     MUST(ingot_device_alloc(b->engine, bytes, (void **)&b->device, &error));

@@ -111,6 +111,9 @@ static void raw_heads(void **state)
     OK(ingot_vision_options_set_anchors(f->options, (float[]){3, 3, 10, 10, 12, 8}, 6, &err));
     OK(ingot_vision_options_set_min_score(f->options, 0.3F, &err));
     expect(f, INGOT_LAYOUT_YOLOV5_RAW, 2);
+    OK(ingot_vision_options_set_min_score(f->options, 0, &err)); /* whose logit is infinite */
+    OK(ingot_vision_options_set_max_detections(f->options, 2, &err));
+    assert_true(expect(f, INGOT_LAYOUT_YOLOV5_RAW, 2)->cut);
 }
 
 static void raw_heads_of_a_dynamic_size(void **state)
