@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(build-essential cmake ninja-build python3-venv
-  libcjson-dev libcmocka-dev libpthreadpool-dev libxxhash-dev
+  libcjson-dev libcmocka-dev libxxhash-dev
   libjpeg-dev libpng-dev libwebp-dev zlib1g-dev libfreetype-dev fonts-dejavu-core
   pkg-config libavformat-dev libavcodec-dev libswscale-dev)
 

@@ -1,5 +1,4 @@
 ingot_layer(cpu ingot_graph)
-ingot_link_system(ingot_cpu pthreadpool pthreadpool.h libpthreadpool-dev)
 # Kernels fuse a multiply with an add only where they say so; plain loops are left to the compiler.
 target_compile_options(ingot_cpu PRIVATE -ffp-contract=off -fno-math-errno)
 set_source_files_properties(interpreter/plain.c tile.c PROPERTIES COMPILE_OPTIONS -O3)

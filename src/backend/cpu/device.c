@@ -27,7 +27,7 @@ static void leave(ig_device *device)
 static void close_device(ig_device *device)
 {
     ig_cpu_device *cpu = (ig_cpu_device *)device;
-    if (cpu->pool) pthreadpool_destroy(cpu->pool);
+    ig_thread_pool_free(cpu->pool);
     free(cpu);
 }
 
@@ -148,7 +148,7 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
     IG_TRY(ig_choose_isa(getenv("INGOT_CPU_ISA"), &isa, error));
     ig_cpu_device *cpu = calloc(1, sizeof *cpu);
     if (!cpu) return IG_NO_MEMORY(error);
-    if (options->threads > 1 && !(cpu->pool = pthreadpool_create((size_t)options->threads))) {
+    if (options->threads > 1 && !(cpu->pool = ig_thread_pool_create(options->threads))) {
         free(cpu);
         return IG_FAIL(error, INGOT_OUT_OF_MEMORY, "cannot start %d threads", options->threads);
     }

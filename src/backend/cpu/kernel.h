@@ -4,17 +4,15 @@
 
 #include "backend/backend.h"
 #include "backend/cpu/interpreter/space.h"
+#include "backend/cpu/thread_pool.h"
 #include "base/sizes.h"
-
-#include <pthreadpool.h>
 
 #define IG_CACHE_LINE 64
 
 typedef struct {
     ig_device device;
     const ig_isa *isa;
-    pthreadpool_t pool;             /* NULL for one thread */
-    _Atomic int64_t stalls_paid_at; /* see threads.c */
+    ig_thread_pool *pool; /* NULL for one thread */
 } ig_cpu_device;
 
 typedef struct ig_family ig_family;
