@@ -110,7 +110,9 @@ static ig_value *decompose(ig_rewriter *rw, const ig_node *node)
         [IG_OP_POOL] = ig_decompose_pool,
         [IG_OP_RESIZE] = ig_decompose_resize};
     const ig_target *target = &rw->options->target;
-    if (!spellings[node->op] || (target->runs_whole && target->runs_whole(node))) return NULL;
+    bool global = node->op == IG_OP_POOL && ig_is_global_pool(rw->b.dims, node);
+    if (!spellings[node->op] || (!global && target->runs_whole && target->runs_whole(node)))
+        return NULL;
     return spellings[node->op](&rw->b, node);
 }
 

@@ -61,8 +61,34 @@ static ig_reg finish(ig_expr *e, const ig_node *node, ig_reg folded)
     return ig_expr_binary(e, IG_DIV, folded, ig_expr_cast(e, ig_expr_type(e, folded), count));
 }
 
+bool ig_is_global_pool(const ig_dims *pool, const ig_node *node)
+{
+    const ig_window *window = &node->pool.window;
+    for (int s = 0; s < window->rank; s++)
+        if (ig_dim_const_or(pool, node->inputs[0]->type.dims[2 + s], 0) != window->taps[s] ||
+            window->dilation[s] != 1 || window->before[s] != IG_ZERO ||
+            node->outputs[0]->type.dims[2 + s] != IG_ONE)
+            return false;
+    return window->rank > 0;
+}
+
+static ig_value *global_pool(ig_builder *b, const ig_node *node)
+{
+    const ig_type *type = &node->outputs[0]->type;
+    bool largest = node->pool.kind == IG_POOL_MAX;
+    ig_expr e = {.b = b};
+    ig_reg folded = ig_expr_load(&e, ig_reduce_axes(b, largest ? IG_REDUCE_MAX : IG_REDUCE_SUM,
+                                                    node->inputs[0], (1u << type->rank) - 4, true));
+    return ig_map(&e,
+                  largest
+                      ? folded
+                      : ig_expr_with(&e, IG_DIV, folded, (double)ig_tap_count(&node->pool.window)),
+                  type);
+}
+
 ig_value *ig_decompose_pool(ig_builder *b, const ig_node *node)
 {
+    if (ig_is_global_pool(b->dims, node)) return global_pool(b, node);
     const ig_type *type = &node->outputs[0]->type;
     bool largest = node->pool.kind == IG_POOL_MAX;
     int64_t taps = ig_tap_count(&node->pool.window);
