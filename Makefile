@@ -19,7 +19,7 @@ CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
-ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure
+ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --timeout 600
 
 .PHONY: all setup demo test test-full test-gpu bench lint lint-format lint-python lint-tidy format clean
 

@@ -4,6 +4,8 @@
 
 #include "ingot/types.h"
 
+#define IG_F16_MAX 65504.0
+
 bool ig_dtype_is_float(ingot_dtype dtype);
 bool ig_dtype_is_signed(ingot_dtype dtype);
 /* FP16 or BF16. */

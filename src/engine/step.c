@@ -2,6 +2,8 @@
 
 #include "graph/dump.h"
 
+#include <math.h>
+
 ig_step *ig_list_steps(const ig_graph *graph, ingot_precision precision, ig_arena *arena,
                        size_t *count)
 {
@@ -91,10 +93,11 @@ double ig_step_flops(const ig_step *step, const int64_t *dim_values)
 {
     const ig_node *node = step->node;
     double depth = 0;
-    if (node->op == IG_OP_CONV) depth = product_from(node->inputs[1], 1, dim_values);
+    if (node->op == IG_OP_CONV)
+        depth = product_from(node->inputs[1], 1, dim_values) * (1.0 - node->conv.added_zeroes);
     if (node->op == IG_OP_MATMUL)
         depth = product_from(node->inputs[0], node->inputs[0]->type.rank - 1, dim_values);
-    return 2 * depth * result_count(node, dim_values);
+    return round(2 * depth * result_count(node, dim_values));
 }
 
 double ig_step_bytes(const ig_step *step, const int64_t *dim_values)

@@ -296,6 +296,7 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
         code_window(c, &node->conv.window);
         node->conv.groups = ig_code_signed(c, node->conv.groups);
         node->conv.transposed = code_int(c, node->conv.transposed, 1);
+        node->conv.added_zeroes = code_float(c, node->conv.added_zeroes);
         break;
     case IG_OP_PAD:
         CODE_ENUM(c, node->pad.mode, ig_pad_mode_names);

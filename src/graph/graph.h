@@ -111,6 +111,8 @@ typedef struct {
     ig_window window;
     int64_t groups;
     bool transposed;
+    float added_zeroes; /* the share of the weights that a pass put in, which is no work of the
+                           model's */
 } ig_conv;
 
 typedef enum { IG_POOL_MAX, IG_POOL_MEAN, IG_POOL_MEAN_WITH_PADDING } ig_pool_kind;

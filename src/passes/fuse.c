@@ -108,10 +108,7 @@ static ig_value *extend_epilogue(ig_rewriter *rw, const ig_node *map)
     if (!loads) return NULL;
     ig_absorb(rw, anchor);
     ig_expr first = {.b = &rw->b}, second = {.b = &rw->b};
-    ig_formula prologue = {0};
-    if (anchor->prologue.count)
-        prologue = (ig_formula){
-            &first, ig_splice(rw, &first, anchor, anchor->prologue, (ig_splice_options){0})};
+    ig_formula prologue = ig_splice_whole(rw, &first, anchor, anchor->prologue);
     loads[best.input] = ig_splice(rw, &second, anchor, anchor->epilogue, (ig_splice_options){0});
     ig_splice_options options = {best.invertible ? &best.inverse : NULL, loads};
     ig_formula epilogue = {&second, ig_splice(rw, &second, map, map->epilogue, options)};

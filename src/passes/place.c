@@ -161,7 +161,8 @@ static void follow_reshape(ig_rewriter *rw, const ig_node *node)
                            &bytes);
     if (!place_of_source(rw, node, &place, &source)) layout = ig_row_major(old->type.rank);
     set_place(rw, old, new_buffer(rw, IG_BUFFER_SCRATCH, 0, &old->type, layout));
-    node->inputs[0] = at_place(rw, node->inputs[0], place_of_input(rw, rw->visit, 0, NULL));
+    node->inputs[0] =
+        at_place(rw, node->inputs[0], place_of_input(rw, rw->visit, 0, &(ig_dim){IG_ZERO}));
 }
 
 static void place_for_conv(ig_rewriter *rw, const ig_node *conv)

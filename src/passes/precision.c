@@ -2,8 +2,11 @@
  * is.
  *
  * FP16 and BF16 narrow only what products read and write. The rest, such as sums of squares and
- * coordinates, is small and would overflow or blur, so it keeps its range. */
+ * coordinates, is small and would overflow or blur, so it keeps its range. A result that is
+ * narrowed to FP16 saturates: trained networks may pass its range in a few elements, and one
+ * infinity would turn all that follows into NaN. */
 #include "passes/pass_list.h"
+#include "passes/splice.h"
 #include "passes/weights.h"
 
 /* What becomes of a value, directly or through views, reshapes and concatenations. */
@@ -77,6 +80,31 @@ static ig_value *choose_for_concat(ig_rewriter *rw, const ig_node *node)
     return ig_keep(rw, node, &dtype);
 }
 
+static bool is_narrowed_to_fp16(const ig_rewriter *rw, const ig_node *node,
+                                const ingot_dtype *dtypes)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (dtypes[i] != INGOT_FLOAT16 || node->outputs[i]->type.dtype == INGOT_FLOAT16 ||
+            ((const value_facts *)rw->state)[node->outputs[i]->id].uses == IS_OUTPUT)
+            return false;
+    return node->epilogue.count > (node->op == IG_OP_MAP); /* a plain copy may yet be dropped */
+}
+
+static ig_value *keep_saturated(ig_rewriter *rw, const ig_node *node)
+{
+    ig_type *types = ig_scratch(rw, node->output_count, sizeof *types);
+    for (int i = 0; types && i < node->output_count; i++) {
+        types[i] = node->outputs[i]->type;
+        types[i].dtype = INGOT_FLOAT16;
+    }
+    ig_expr first = {.b = &rw->b}, second = {.b = &rw->b};
+    ig_formula prologue = ig_splice_whole(rw, &first, node, node->prologue),
+               epilogue = ig_splice_whole(rw, &second, node, node->epilogue);
+    epilogue.result = ig_expr_with(
+        &second, IG_MAX, ig_expr_with(&second, IG_MIN, epilogue.result, IG_F16_MAX), -IG_F16_MAX);
+    return ig_replace_results(rw, node, ig_emit_with(&rw->b, node, types, prologue, epilogue));
+}
+
 static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
 {
     for (int i = 0; i < multiplied_count(node); i++) {
@@ -89,7 +117,8 @@ static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
     ingot_dtype *dtypes = ig_scratch(rw, node->output_count, sizeof *dtypes);
     for (int i = 0; dtypes && i < node->output_count; i++)
         dtypes[i] = stored_dtype(rw, node->outputs[i], multiplied_count(node) > 0);
-    return ig_keep(rw, node, dtypes);
+    return dtypes && is_narrowed_to_fp16(rw, node, dtypes) ? keep_saturated(rw, node)
+                                                           : ig_keep(rw, node, dtypes);
 }
 
 static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)

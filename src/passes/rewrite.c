@@ -44,6 +44,13 @@ void ig_replace(ig_rewriter *rw, const ig_value *old, ig_value *value)
         mark_shared(rw, value->node->inputs[0]);
 }
 
+ig_value *ig_replace_results(ig_rewriter *rw, const ig_node *node, ig_value *first)
+{
+    for (int i = 1; i < node->output_count && ig_builder_ok(&rw->b); i++)
+        ig_replace(rw, node->outputs[i], first->node->outputs[i]);
+    return first;
+}
+
 ig_value *ig_keep(ig_rewriter *rw, const ig_node *node, const ingot_dtype *dtypes)
 {
     ig_type *types = ig_scratch(rw, node->output_count, sizeof *types);
@@ -52,10 +59,7 @@ ig_value *ig_keep(ig_rewriter *rw, const ig_node *node, const ingot_dtype *dtype
         types[i] = node->outputs[i]->type;
         if (dtypes) types[i].dtype = dtypes[i];
     }
-    ig_value *first = ig_emit(&rw->b, node, types);
-    for (int i = 1; i < node->output_count && ig_builder_ok(&rw->b); i++)
-        ig_replace(rw, node->outputs[i], first->node->outputs[i]);
-    return first;
+    return ig_replace_results(rw, node, ig_emit(&rw->b, node, types));
 }
 
 void ig_absorb(ig_rewriter *rw, const ig_node *node)

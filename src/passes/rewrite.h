@@ -41,6 +41,8 @@ bool ig_is_live(const ig_rewriter *rw, const ig_node *old);
 bool ig_is_shared(const ig_rewriter *rw, const ig_value *value);
 /* Sets what stands for an old value, for rules that replace more than a node's first result. */
 void ig_replace(ig_rewriter *rw, const ig_value *old, ig_value *value);
+/* The later results of `first`'s node stand for those of `node`. Returns `first`. */
+ig_value *ig_replace_results(ig_rewriter *rw, const ig_node *node, ig_value *first);
 /* Emits the node unchanged, or with `dtypes` for its results, and returns the first. */
 ig_value *ig_keep(ig_rewriter *rw, const ig_node *node, const ingot_dtype *dtypes);
 /* What is emitted from now on also comes from this node. */

@@ -52,3 +52,9 @@ ig_reg ig_splice(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program pr
     }
     return regs[program.count - 1];
 }
+
+ig_formula ig_splice_whole(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program program)
+{
+    if (!program.count) return (ig_formula){0};
+    return (ig_formula){e, ig_splice(rw, e, node, program, (ig_splice_options){0})};
+}

@@ -107,6 +107,8 @@ static ig_value *relay_stem(ig_rewriter *rw, const ig_node *conv)
     ig_node relaid = *conv;
     relaid.conv.window = s.blocks;
     relaid.conv.window.taps[window->rank - 1] = 1;
+    relaid.conv.added_zeroes =
+        1 - (float)(s.channels * ig_tap_count(window)) / (float)(s.pitch * ig_tap_count(&s.blocks));
     ig_value *packed = pack_blocks(&rw->b, conv, &s);
     if (!ig_builder_ok(&rw->b)) return packed;
     ig_value *x = rows_of_taps(&rw->b, packed, conv, &s);

@@ -115,7 +115,9 @@ static ig_value *lower_transposed(ig_rewriter *rw, const ig_node *conv)
         p.window.after[s] = ig_dim_sub(pool, end, conv->inputs[0]->type.dims[2 + s]);
     }
     ig_node plain = *conv;
-    plain.conv = (ig_conv){p.window, conv->conv.groups, false};
+    plain.conv = (ig_conv){p.window, conv->conv.groups,
+                           .added_zeroes = 1 - (float)ig_tap_count(window) / (float)p.phases /
+                                                   (float)ig_tap_count(&p.window)};
     ig_value *weights = phased_weights(rw, conv, &p), *bias = phased_bias(rw, conv, &p);
     ig_value *phases = ig_emit_conv(rw, &plain, conv->inputs[0], weights, bias, &type);
     return p.phases == 1 || !ig_builder_ok(&rw->b) ? phases

@@ -157,7 +157,7 @@ ig_window kit_window_of(kit *k, const kit_window *window, const ig_value *x)
 ig_value *kit_convolve(kit *k, ig_value *x, const kit_conv *conv)
 {
     ig_conv attributes = {kit_window_of(k, &conv->window, x), conv->groups ? conv->groups : 1,
-                          conv->transposed};
+                          .transposed = conv->transposed};
     int64_t channels = ig_dim_const_or(k->b->dims, x->type.dims[1], 0);
     int64_t dims[INGOT_MAX_RANK] = {conv->transposed ? channels : conv->filters,
                                     (conv->transposed ? conv->filters : channels) /

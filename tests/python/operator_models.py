@@ -288,7 +288,7 @@ def shape_arithmetic(m):
     m.out("Reshape", x, m.op("Concat", width, [-1], height, axis=0))
     m.out("Expand", m.values(4, 1, 1), shape)
     m.out("Range", m.op("Squeeze", height), -2, -3)
-    m.out("Range", 0.5, m.op("Squeeze", real), 1.5)
+    m.out("Range", 0.5, m.op("Squeeze", m.op("Floor", real)), 1.5)
     m.out("Range", 1.0, 2.0, 0.3)
     for form, value in {"int": 3, "ints": [1, 2], "float": 1.5, "floats": [0.5, 2.0]}.items():
         m.out("Constant", **{f"value_{form}": value})

@@ -205,6 +205,7 @@ static void an_old_or_rejected_plan_is_rebuilt(void **state)
     alter_plan(f, age);
     OK(load(f, fresh_options(f, f->gpu)));
     assert_true(rebuilt(f) && logged(f, INGOT_LOG_WARNING, "another version"));
+    OK(ingot_options_set_precision(f->options, INGOT_PRECISION_FP32, &err));
     alter_plan(f, spoil_first_step);
     OK(load(f, f->options));
     assert_true(rebuilt(f) && logged(f, INGOT_LOG_WARNING, "does not load"));

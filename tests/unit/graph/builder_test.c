@@ -61,7 +61,7 @@ static void windows_give_simple_sizes(void **state)
 {
     ig_builder *b = *state;
     ig_value *x = input_of(b, "x", "N 3 H 224");
-    ig_conv conv = {window_of(b, 2, 7, 2, 3, 3), 1, false};
+    ig_conv conv = {window_of(b, 2, 7, 2, 3, 3), 1, .transposed = false};
     x = ig_convolve(b, x, const_of(b, "4 3 7 7", NULL), typed_const(b, INGOT_FLOAT16, "4", NULL),
                     &conv);
     expect_shape(b, x, "[N, 4, (H + 1)/2, 112]");
@@ -71,7 +71,7 @@ static void windows_give_simple_sizes(void **state)
                  "[N, 4, (H + 3)/4, 56]");
     expect_shape(b, ig_pool_over(b, x, &(ig_pool){IG_POOL_MAX, window_of(b, 2, 3, 2, 0, 0)}, true),
                  "[N, 4, (H + 1)/4, 56]");
-    conv = (ig_conv){window_of(b, 2, 3, 2, 1, 0), 2, true};
+    conv = (ig_conv){window_of(b, 2, 3, 2, 1, 0), 2, .transposed = true};
     expect_shape(b, ig_convolve(b, x, const_of(b, "4 3 3 3", NULL), NULL, &conv),
                  "[N, 6, 2*((H + 1)/2), 224]");
     assert_int_equal(b->graph->guard_count, 0);
@@ -98,7 +98,7 @@ static void bad_convolutions_are_explained(void **state)
     ig_builder *b = *state;
     for (size_t i = 0; i < IG_COUNT(cases); i++) {
         ig_conv conv = {window_of(b, 1, cases[i].taps, cases[i].stride, 0, 0), cases[i].groups,
-                        false};
+                        .transposed = false};
         ig_convolve(b, input_of(b, "x", cases[i].x), const_of(b, cases[i].weights, NULL),
                     const_of(b, cases[i].bias, NULL), &conv);
         expect_failure(b, cases[i].message);
@@ -132,7 +132,7 @@ static void the_first_error_stays(void **state)
 {
     ig_builder *b = *state;
     ig_value *x = ig_builder_fail(b, INGOT_UNSUPPORTED, "the %s error", "first");
-    ig_conv conv = {window_of(b, 2, 3, 1, 1, 1), 1, false};
+    ig_conv conv = {window_of(b, 2, 3, 1, 1, 1), 1, .transposed = false};
     x = ig_convolve(b, ig_matmul(b, x, ig_select(b, x, x, x)), x, NULL, &conv);
     x = ig_reduce_axes(b, IG_REDUCE_SUM, ig_concat(b, &x, 1, 3), 1, true);
     x = ig_if(b, ig_cast(b, x, INGOT_BOOL), ig_begin_region(b), ig_begin_region(b));

@@ -109,28 +109,28 @@ static void matrix_products(void **state)
 static void convolutions(void **state)
 {
     ig_builder *b = *state;
-    ig_conv conv = {window_of(b, 2, 2, 2, 1, 0), 1, false};
+    ig_conv conv = {window_of(b, 2, 2, 2, 1, 0), 1, .transposed = false};
     ig_value *image = const_of(b, "1 1 3 3", NULL),
              *kernel = const_of(b, "1 1 2 2", "1000 100 10 1");
     expect_folds(b, ig_convolve(b, image, kernel, const_of(b, "1", "0.5"), &conv), "[1, 1, 2, 2]",
                  "0.5 12.5 306.5 4578.5");
-    conv = (ig_conv){window_of(b, 1, 2, 1, 0, 0), 2, false};
+    conv = (ig_conv){window_of(b, 1, 2, 1, 0, 0), 2, .transposed = false};
     conv.window.dilation[0] = 2;
     expect_folds(
         b,
         ig_convolve(b, const_of(b, "1 2 4", NULL), const_of(b, "2 1 2", "10 1 1 10"), NULL, &conv),
         "[1, 2, 2]", "2 13 64 75");
-    conv = (ig_conv){window_of(b, 3, 2, 1, 0, 0), 1, false};
+    conv = (ig_conv){window_of(b, 3, 2, 1, 0, 0), 1, .transposed = false};
     expect_folds(
         b,
         ig_convolve(b, const_of(b, "2 1 2 2 2", NULL), const_of(b, "1 1 2 2 2", NULL), NULL, &conv),
         "[2, 1, 1, 1, 1]", "140 364");
-    conv = (ig_conv){window_of(b, 1, 3, 2, 1, -1), 1, true};
+    conv = (ig_conv){window_of(b, 1, 3, 2, 1, -1), 1, .transposed = true};
     expect_folds(
         b,
         ig_convolve(b, const_of(b, "1 1 2", "1 2"), const_of(b, "1 1 3", "1 10 100"), NULL, &conv),
         "[1, 1, 5]", "10 102 20 200 0");
-    conv = (ig_conv){window_of(b, 0, 0, 0, 0, 0), 2, true};
+    conv = (ig_conv){window_of(b, 0, 0, 0, 0, 0), 2, .transposed = true};
     expect_folds(
         b,
         ig_convolve(b, const_of(b, "1 4", "1 10 100 1000"), const_of(b, "4 2", NULL), NULL, &conv),
@@ -140,7 +140,7 @@ static void convolutions(void **state)
 static void a_convolution_has_an_epilogue_and_several_results(void **state)
 {
     ig_builder *b = *state;
-    ig_conv conv = {window_of(b, 1, 1, 1, 0, 0), 1, false};
+    ig_conv conv = {window_of(b, 1, 1, 1, 0, 0), 1, .transposed = false};
     ig_value *whole = ig_convolve(b, const_of(b, "1 1 2", "1 -2"), const_of(b, "3 1 1", "1 -1 3"),
                                   const_of(b, "3", "0 1 2"), &conv);
     ig_node node = *whole->node;

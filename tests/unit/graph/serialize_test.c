@@ -146,6 +146,14 @@ static void use(const ig_graph *graph)
     ig_graph *copy;
     if (ig_specialize(graph, NULL, &copy, NULL) == INGOT_OK) ig_graph_release(copy);
     if (graph->input_count != 2 || graph->output_count != 2) return;
+    /* A flipped bit can ask for a loop that is valid, and as good as endless. */
+    for (int n = 0; n < graph->body.node_count; n++) {
+        if (graph->body.nodes[n]->op != IG_OP_LOOP) continue;
+        const ig_node *limit = ig_made_by(graph->body.nodes[n]->inputs[0], IG_OP_CONST);
+        if (!limit || !limit->constant.data ||
+            ig_get_integer(limit->constant.data, INGOT_INT64, 0) > 100)
+            return;
+    }
     static float data[64];
     ig_tensor inputs[] = {{data, INGOT_FLOAT32, 4, {1, 2, 3, 4}, {24, 12, 4, 1}},
                           {data, INGOT_FLOAT32, 1, {4}, {1}}},

@@ -179,7 +179,7 @@ void build_every_op(ig_builder *b)
     ig_value *x = input_of(b, "x", "N 2 H 4"), *y = input_of(b, "y", "M");
     ig_begin_source(b, "stem", "Conv");
     x = ig_convolve(b, x, const_of(b, "2 2 3 3", NULL), const_of(b, "2", "1 -1"),
-                    &(ig_conv){window_of(b, 2, 3, 1, 1, 1), 1, false});
+                    &(ig_conv){window_of(b, 2, 3, 1, 1, 1), 1, .transposed = false});
     ig_add_name(b, "features", x);
     ig_begin_source(b, "head", "Custom");
     x = ig_norm(b, ig_binary(b, IG_ADD, x, y), 1u << 3, 1e-5f);

@@ -17,7 +17,7 @@ static const ig_pass_options gpu = {.target = {true, 16, 4, 128, 1000, NULL},
 static void expect_same_meaning(const kit *k, const ig_graph *placed, double tolerance)
 {
     ig_arena arena = {0};
-    ig_tensor inputs[KIT_MAX_INPUTS], wanted[KIT_MAX_INPUTS], got[KIT_MAX_INPUTS];
+    ig_tensor inputs[KIT_MAX_INPUTS], wanted[KIT_MAX_INPUTS], got[KIT_MAX_INPUTS] = {0};
     ingot_error error = {0};
     uint64_t seed = 1;
     for (int i = 0; i < placed->input_count; i++)
@@ -191,6 +191,19 @@ static void a_long_reduction_takes_two_stages(void **state)
     expect_kernels(&k, &gpu, "reduce:32 reduce:32");
 }
 
+static void a_pool_over_everything_is_a_reduction(void **state)
+{
+    (void)state;
+    kit k;
+    ig_value *x = begin_channels_last(&k, false);
+    ig_pool pool = {IG_POOL_MEAN,
+                    kit_window_of(&k, &(kit_window){.taps = {6, 5}, .own_padding = true}, x)};
+    kit_output(&k, kit_relu(&k, ig_pool_over(k.b, x, &pool, false)));
+    pool.kind = IG_POOL_MAX;
+    kit_output(&k, ig_pool_over(k.b, x, &pool, false));
+    expect_kernels(&k, &cpu, "reduce:32 reduce:32");
+}
+
 static void outputs_that_cannot_be_claimed_are_copied(void **state)
 {
     (void)state;
@@ -216,6 +229,7 @@ int main(void)
         cmocka_unit_test(statistics_stay_wide_in_fp16),
         cmocka_unit_test(a_stem_and_a_transposed_convolution_each_take_one_map),
         cmocka_unit_test(a_long_reduction_takes_two_stages),
+        cmocka_unit_test(a_pool_over_everything_is_a_reduction),
         cmocka_unit_test(outputs_that_cannot_be_claimed_are_copied),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

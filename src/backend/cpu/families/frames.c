@@ -122,7 +122,7 @@ static void store_row(const ig_job *job, const band *b, bool blue_first, int64_t
         red[x] = 0.299f * red[x] + 0.587f * green[x] + 0.114f * blue[x];
     float *const planes[] = {target->channels == INGOT_PIXELS_BGR ? blue : red, green,
                              target->channels == INGOT_PIXELS_BGR ? red : blue};
-    for (int channel = 0; channel < result->dims[1]; channel++) {
+    for (int channel = 0; channel < (target->channels == INGOT_PIXELS_GREY ? 1 : 3); channel++) {
         float *plane = planes[channel];
         uint8_t *to = (uint8_t *)result->data + (offset + channel * result->strides[1]) *
                                                     (int64_t)ingot_dtype_size(result->dtype);

@@ -245,6 +245,29 @@ static bool varies_by_lane(const writer *w, const ig_instr *instr)
     return false;
 }
 
+static bool is_bound(ig_program program, const ig_instr *instr, ig_scalar_op op, double bound)
+{
+    const ig_instr *limit = &program.instrs[instr->args[1]];
+    return instr->op == op && instr->type == INGOT_FLOAT32 && limit->op == IG_CONST &&
+           limit->constant.real == bound;
+}
+
+/* The register to store. Where an epilogue ends by clamping to FP16's range, the store does that.
+ */
+static ig_reg stored_register(ig_emitter *e, ig_program program)
+{
+    const ig_node *node = e->step->node;
+    const ig_instr *last = &program.instrs[program.count - 1];
+    bool saturates = program.instrs == node->epilogue.instrs &&
+                     is_bound(program, last, IG_MAX, -IG_F16_MAX) &&
+                     is_bound(program, &program.instrs[last->args[0]], IG_MIN, IG_F16_MAX);
+    for (int i = 0; i < node->output_count; i++)
+        saturates &= node->outputs[i]->type.dtype == INGOT_FLOAT16;
+    if (!saturates) return (ig_reg)(program.count - 1);
+    ig_define(e, "SATURATES", 1);
+    return program.instrs[last->args[0]].args[0];
+}
+
 void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
 {
     writer w = {e, program, point, calloc((size_t)program.count, sizeof(bool))};
@@ -257,7 +280,7 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
         w.varies[i] = varies_by_lane(&w, &program.instrs[i]);
         bool read = emit_lanes_read(&w, i);
         if (w.varies[i])
-            ig_code(e, "    %s r%d[LANES];\n    EACH_LANE r%d[l] = ", type, i, i);
+            ig_code(e, "    %s r%d[LANES];\n    EACH_LANE(l) r%d[l] = ", type, i, i);
         else
             ig_code(e, "    const %s r%d = ", type, i);
         if (read)
@@ -266,8 +289,8 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
             emit_expression(&w, i);
         ig_code(e, ";\n");
     }
-    ig_code(e, "    EACH_LANE results[l] = ");
-    emit_reg(&w, (ig_reg)(program.count - 1));
+    ig_code(e, "    EACH_LANE(l) results[l] = ");
+    emit_reg(&w, stored_register(e, program));
     ig_code(e, ";\n");
     free(w.varies);
 }

@@ -9,17 +9,21 @@ struct Arguments {
 
 enum { COLUMNS = (RUN - 1) * STRIDE_2 + (TAPS_2 - 1) * DILATION_2 + 1 };
 
-INLINE void add_row(const ig_conv_geometry &g, const Input *x, const Input *weights, int first, int count, float (&sums)[RUN][LANES])
+INLINE void add_row(const ig_conv_geometry &g, const Input *x, const Input *weights, int first,
+                    int count, float (&sums)[RUN][LANES])
 {
     Lanes<Input> taps[TAPS_2];
-    UNROLL for (int t = 0; t < TAPS_2; t++) taps[t] = read_lanes<LANES>(weights + t * g.packed_filters, 1, LANES);
-    UNROLL for (int column = 0; column < COLUMNS; column++) {
+    UNROLLED_FOR (int t = 0; t < TAPS_2; t++)
+        taps[t] = read_lanes<LANES>(weights + t * g.packed_filters, 1, LANES);
+    UNROLLED_FOR (int column = 0; column < COLUMNS; column++) {
         int at = first + column;
-        Lanes<Input> pixel = read_lanes<LANES>(x + at * g.in_strides[2], 1, (u32)at < (u32)g.in[2] ? count : 0);
-        UNROLL for (int r = 0; r < RUN; r++) {
+        Lanes<Input> pixel =
+            read_lanes<LANES>(x + at * g.in_strides[2], 1, (u32)at < (u32)g.in[2] ? count : 0);
+        UNROLLED_FOR (int r = 0; r < RUN; r++) {
             int reach = column - r * STRIDE_2, t = reach / DILATION_2;
             if (reach >= 0 && reach % DILATION_2 == 0 && t < TAPS_2)
-                EACH_LANE sums[r][l] = fmaf(widen(pixel.get(l)), widen(taps[t].get(l)), sums[r][l]);
+                EACH_LANE (l)
+                    sums[r][l] = fmaf(widen(pixel.get(l)), widen(taps[t].get(l)), sums[r][l]);
         }
     }
 }
@@ -39,18 +43,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
 
     float sums[RUN][LANES];
     Lanes<float> bias = read_lanes<LANES>(a.conv.bias + channel, 1, LANES);
-    UNROLL for (int r = 0; r < RUN; r++) EACH_LANE sums[r][l] = bias.get(l);
+    UNROLLED_FOR (int r = 0; r < RUN; r++)
+        EACH_LANE (l) sums[r][l] = bias.get(l);
     await_earlier_kernels();
 
     const Input *x = (const Input *)a.conv.x + corner.image * g.image_stride + channel;
     for (int plane = 0; plane < TAPS_0; plane++) {
-        _Pragma("unroll 3") for (int row = 0; row < TAPS_1; row++) {
+#pragma unroll 3
+        for (int row = 0; row < TAPS_1; row++) {
             int z = corner.at[0] + plane * g.dilation[0], y = corner.at[1] + row * g.dilation[1];
             bool inside = (u32)z < (u32)g.in[0] && (u32)y < (u32)g.in[1];
-            const Input *weights = (const Input *)a.conv.weights + (plane * TAPS_1 + row) * TAPS_2 * g.packed_filters + channel;
-            add_row(g, x + z * g.in_strides[0] + y * g.in_strides[1], weights, corner.at[2], inside ? count : 0, sums);
+            const Input *weights = (const Input *)a.conv.weights +
+                                   (plane * TAPS_1 + row) * TAPS_2 * g.packed_filters + channel;
+            add_row(g, x + z * g.in_strides[0] + y * g.in_strides[1], weights, corner.at[2],
+                    inside ? count : 0, sums);
         }
     }
-    UNROLL for (int r = 0; r < RUN; r++)
+    UNROLLED_FOR (int r = 0; r < RUN; r++)
         if (first + r < g.out[2]) finish(a.o, pixel + r, channel, count, sums[r]);
 }

@@ -3,8 +3,9 @@
 //
 // One thread feeds a ring of stages in shared memory through the copy engine, and warpgroups drain
 // it with wgmma. The weights are [step][packed filter][ROW_BYTES], swizzled by the host, with the
-// filters ordered so that a thread's sums are 8 neighbouring channels of a pixel: the epilogue needs
-// no shared memory. The host writes mma(), whose register list depends on the tile, and the entries.
+// filters ordered so that a thread's sums are 8 neighbouring channels of a pixel: the epilogue
+// needs no shared memory. The host writes mma(), whose register list depends on the tile, and the
+// entries.
 
 struct Arguments {
     TensorMap x;
@@ -13,11 +14,20 @@ struct Arguments {
 };
 
 // GROUPS warpgroups hold SLABS of 64 rows each. They share one tile, or with TURNS take a tile each
-// in turn, so that one's epilogue overlaps the other's products. A cluster of SPLIT blocks shares the
-// depth of a single tile. With REGISTERS, the feeding warpgroup gives its registers to the others.
-template <int GROUPS_, int SLABS_, int COLUMNS_, int STAGES_, int TURNS_, int SPLIT_, int REGISTERS_> struct Tile {
+// in turn, so that one's epilogue overlaps the other's products. A cluster of SPLIT blocks shares
+// the depth of a single tile. With REGISTERS, the feeding warpgroup gives its registers to the
+// others.
+template <int GROUPS_, int SLABS_, int COLUMNS_, int STAGES_, int TURNS_, int SPLIT_,
+          int REGISTERS_>
+struct Tile {
     enum {
-        GROUPS = GROUPS_, SLABS = SLABS_, COLUMNS = COLUMNS_, STAGES = STAGES_, TURNS = TURNS_, SPLIT = SPLIT_, REGISTERS = REGISTERS_,
+        GROUPS = GROUPS_,
+        SLABS = SLABS_,
+        COLUMNS = COLUMNS_,
+        STAGES = STAGES_,
+        TURNS = TURNS_,
+        SPLIT = SPLIT_,
+        REGISTERS = REGISTERS_,
         SHARING = TURNS ? 1 : GROUPS,
         ROWS = 64 * SLABS * SHARING,
         SUMS = COLUMNS / 2,
@@ -51,12 +61,15 @@ template <class T> struct Ring {
 };
 
 // This block's share of the work.
-struct Share { int first_tile, tile_step, first_step, steps; };
+struct Share {
+    int first_tile, tile_step, first_step, steps;
+};
 
 template <class T> INLINE Share share_of(const ig_wgmma_arguments &w)
 {
     int part = blockIdx.x % T::SPLIT, first = w.steps * part / T::SPLIT;
-    return {(int)(blockIdx.x / T::SPLIT), (int)(gridDim.x / T::SPLIT), first, w.steps * (part + 1) / T::SPLIT - first};
+    return {(int)(blockIdx.x / T::SPLIT), (int)(gridDim.x / T::SPLIT), first,
+            w.steps * (part + 1) / T::SPLIT - first};
 }
 
 template <class T> INLINE void feed_weights(const Ring<T> &ring, const char *weights)
@@ -76,19 +89,24 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
 
     // Weights do not depend on the kernel before, so the first of them load while it ends.
     int fed = smaller<int>(T::STAGES, share.steps);
-    const char *weights = first_weights + (u32)share.first_tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
-    ROLLED for (Ring<T> early = {shared, 0, 0}; early.stage < fed; early.stage++, weights += step_bytes) feed_weights(early, weights);
+    const char *weights =
+        first_weights + (u32)share.first_tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
+    ROLLED_FOR (Ring<T> early = {shared, 0, 0}; early.stage < fed;
+                early.stage++, weights += step_bytes)
+        feed_weights(early, weights);
 
     Ring<T> ring = {shared, 0, 1};
     for (u32 tile = share.first_tile; tile < w.tiles; tile += share.tile_step) {
-        u32 pixel = tile / w.column_tiles * T::ROWS, tap = T::SPLIT > 1 ? share.first_step / w.channel_blocks : 0;
+        u32 pixel = tile / w.column_tiles * T::ROWS,
+            tap = T::SPLIT > 1 ? share.first_step / w.channel_blocks : 0;
         weights = first_weights + tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
         Corner corner = {};
         if (w.load != IG_LOAD_ROWS) corner = corner_of(g, pixel);
         int block = T::SPLIT > 1 ? share.first_step % w.channel_blocks : 0;
         int x = tap % g.taps[2], y = tap / g.taps[2] % g.taps[1], z = tap / g.taps[2] / g.taps[1];
         if (tile == share.first_tile) await_earlier_kernels();
-        ROLLED for (int step = 0; step < share.steps; step++, weights += step_bytes, ring.advance()) {
+        ROLLED_FOR (int step = 0; step < share.steps;
+                    step++, weights += step_bytes, ring.advance()) {
             if (fed > 0) {
                 fed--;
             } else {
@@ -97,9 +115,12 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
             }
             int channel = block * (ROW_BYTES / sizeof(Input));
             u16 dx = x * g.dilation[2], dy = y * g.dilation[1], dz = z * g.dilation[0];
-            if (w.load == IG_LOAD_ROWS) copy_rows(ring.data(), &a.x, channel, pixel, ring.full());
-            else if (w.load == IG_LOAD_IM2COL_2D) copy_im2col_2d(ring.data(), &a.x, channel, corner, dy, dx, ring.full());
-            else copy_im2col_3d(ring.data(), &a.x, channel, corner, dz, dy, dx, ring.full());
+            if (w.load == IG_LOAD_ROWS)
+                copy_rows(ring.data(), &a.x, channel, pixel, ring.full());
+            else if (w.load == IG_LOAD_IM2COL_2D)
+                copy_im2col_2d(ring.data(), &a.x, channel, corner, dy, dx, ring.full());
+            else
+                copy_im2col_3d(ring.data(), &a.x, channel, corner, dz, dy, dx, ring.full());
             if (++block < w.channel_blocks) continue;
             block = 0;
             if (++x == g.taps[2]) x = 0, y++;
@@ -121,26 +142,32 @@ template <class T> INLINE int chunk_row(int chunk)
 }
 template <class T> INLINE int chunk_column(int chunk) { return chunk % (T::COLUMNS / 32) * 32; }
 
-template <class T> INLINE void start_from_bias(float (&sums)[T::SLABS][T::SUMS], const float *bias, bool zero)
+template <class T>
+INLINE void start_from_bias(float (&sums)[T::SLABS][T::SUMS], const float *bias, bool zero)
 {
-    UNROLL for (int column = 0; column < T::COLUMNS / 32; column++) {
+    UNROLLED_FOR (int column = 0; column < T::COLUMNS / 32; column++) {
         Lanes<float> values = read_lanes<LANES>(bias + 32 * column, 1, zero ? 0 : LANES);
-        UNROLL for (int half = 0; half < 2 * T::SLABS; half++)
-            EACH_LANE sum_of<T>(sums, half * (T::COLUMNS / 32) + column, l) = values.get(l);
+        UNROLLED_FOR (int half = 0; half < 2 * T::SLABS; half++)
+            EACH_LANE (l) sum_of<T>(sums, half * (T::COLUMNS / 32) + column, l) = values.get(l);
     }
 }
 
-template <class T> INLINE void multiply(Ring<T> &ring, int steps, u32 first_row, float (&sums)[T::SLABS][T::SUMS], int next_turn)
+template <class T>
+INLINE void multiply(Ring<T> &ring, int steps, u32 first_row, float (&sums)[T::SLABS][T::SUMS],
+                     int next_turn)
 {
     u32 previous = 0;
     pin(sums);
-    ROLLED for (int step = 0; step < steps; step++, previous = ring.empty(), ring.advance()) {
-        u64 pixels = tile_descriptor(ring.data() + first_row * ROW_BYTES), filters = tile_descriptor(ring.data() + T::WEIGHTS_AT);
+    ROLLED_FOR (int step = 0; step < steps; step++, previous = ring.empty(), ring.advance()) {
+        u64 pixels = tile_descriptor(ring.data() + first_row * ROW_BYTES),
+            filters = tile_descriptor(ring.data() + T::WEIGHTS_AT);
         barrier_wait(ring.full(), ring.phase);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-        UNROLL for (int k = 0; k < ROW_BYTES / 32; k++)
-            UNROLL for (int slab = 0; slab < T::SLABS; slab++) mma(sums[slab], pixels + slab * (64 * ROW_BYTES / 16) + 2 * k, filters + 2 * k);
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
+        UNROLLED_FOR (int k = 0; k < ROW_BYTES / 32; k++)
+            UNROLLED_FOR (int slab = 0; slab < T::SLABS; slab++)
+                mma(sums[slab], pixels + slab * (64 * ROW_BYTES / 16) + 2 * k, filters + 2 * k);
+        asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+        asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
         if (step) barrier_arrive_for_warp(previous);
     }
     if (next_turn) asm volatile("bar.arrive %0, 256;" ::"r"(next_turn) : "memory");
@@ -151,48 +178,65 @@ template <class T> INLINE void multiply(Ring<T> &ring, int steps, u32 first_row,
 
 // Each warp's rows belong to one block of the cluster. The others send it their sums, and it adds
 // them in a fixed order.
-template <class T> INLINE void gather_partials(u32 shared, bool owner, float (&sums)[T::SLABS][T::SUMS])
+template <class T>
+INLINE void gather_partials(u32 shared, bool owner, float (&sums)[T::SLABS][T::SUMS])
 {
     const int quads = T::SLABS * T::SUMS / 4, warp = threadIdx.x / 32;
-    u32 slots = shared + T::PARTIALS_AT + warp / T::SPLIT * (T::SPLIT - 1) * quads * 512 + threadIdx.x % 32 * 16;
+    u32 slots = shared + T::PARTIALS_AT + warp / T::SPLIT * (T::SPLIT - 1) * quads * 512 +
+                threadIdx.x % 32 * 16;
     float *flat = &sums[0][0];
     cluster_wait();
     if (!owner) {
-        u32 to = in_block_of_cluster(slots + (blockIdx.x + T::SPLIT - 1 - warp % T::SPLIT) % T::SPLIT * quads * 512, warp % T::SPLIT);
-        UNROLL for (int q = 0; q < quads; q++)
-            asm volatile("st.shared::cluster.v4.f32 [%0], {%1, %2, %3, %4};"
-                         ::"r"(to + q * 512), "f"(flat[4 * q]), "f"(flat[4 * q + 1]), "f"(flat[4 * q + 2]), "f"(flat[4 * q + 3]) : "memory");
+        u32 block = warp % T::SPLIT, slot = (blockIdx.x + T::SPLIT - 1 - block) % T::SPLIT;
+        u32 to = in_block_of_cluster(slots + slot * quads * 512, block);
+        UNROLLED_FOR (int q = 0; q < quads; q++)
+            asm volatile("st.shared::cluster.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(to + q * 512),
+                         "f"(flat[4 * q]), "f"(flat[4 * q + 1]), "f"(flat[4 * q + 2]),
+                         "f"(flat[4 * q + 3])
+                         : "memory");
     }
     cluster_arrive();
     cluster_wait();
     if (!owner) return;
-    UNROLL for (int q = 0; q < (T::SPLIT - 1) * quads; q++) {
+    UNROLLED_FOR (int q = 0; q < (T::SPLIT - 1) * quads; q++) {
         float part[4];
-        asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];" : "=f"(part[0]), "=f"(part[1]), "=f"(part[2]), "=f"(part[3]) : "r"(slots + q * 512) : "memory");
-        UNROLL for (int i = 0; i < 4; i++) flat[q % quads * 4 + i] += part[i];
+        asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                     : "=f"(part[0]), "=f"(part[1]), "=f"(part[2]), "=f"(part[3])
+                     : "r"(slots + q * 512)
+                     : "memory");
+        UNROLLED_FOR (int i = 0; i < 4; i++) flat[q % quads * 4 + i] += part[i];
     }
 }
 
 template <class T> INLINE int chunk_lanes(const Arguments &a, int row, int column, int chunk)
 {
-    return row + chunk_row<T>(chunk) < a.wgmma.conv.g.pixels ? live_lanes(a.o, column + chunk_column<T>(chunk)) : 0;
+    return row + chunk_row<T>(chunk) < a.wgmma.conv.g.pixels
+               ? live_lanes(a.o, column + chunk_column<T>(chunk))
+               : 0;
 }
 
-template <class T> INLINE void read_chunk(const Arguments &a, int row, int column, int chunk, Early &early)
+template <class T>
+INLINE void read_chunk(const Arguments &a, int row, int column, int chunk, Early &early)
 {
-    read_early(a.o, row + chunk_row<T>(chunk), column + chunk_column<T>(chunk), chunk_lanes<T>(a, row, column, chunk), early);
+    read_early(a.o, row + chunk_row<T>(chunk), column + chunk_column<T>(chunk),
+               chunk_lanes<T>(a, row, column, chunk), early);
 }
 
-template <class T> INLINE void finish_tile(const Arguments &a, int row, int column, float (&sums)[T::SLABS][T::SUMS], Early (&early)[T::AHEAD])
+template <class T>
+INLINE void finish_tile(const Arguments &a, int row, int column, float (&sums)[T::SLABS][T::SUMS],
+                        Early (&early)[T::AHEAD])
 {
-    UNROLL for (int chunk = 0; chunk < T::CHUNKS; chunk++) {
-        int at = row + chunk_row<T>(chunk), filter = column + chunk_column<T>(chunk), count = chunk_lanes<T>(a, row, column, chunk);
+    UNROLLED_FOR (int chunk = 0; chunk < T::CHUNKS; chunk++) {
+        int at = row + chunk_row<T>(chunk), filter = column + chunk_column<T>(chunk),
+            count = chunk_lanes<T>(a, row, column, chunk);
         float values[LANES];
         Result results[LANES];
-        EACH_LANE values[l] = sum_of<T>(sums, chunk, l);
+        EACH_LANE (l) values[l] = sum_of<T>(sums, chunk, l);
         // Without a branch, the arithmetic of neighbouring chunks can interleave.
-        if (count > 0 || !READS_LATE) compute(a.o, at, filter, count, early[chunk % T::AHEAD], values, results);
-        if (chunk + T::AHEAD < T::CHUNKS) read_chunk<T>(a, row, column, chunk + T::AHEAD, early[chunk % T::AHEAD]);
+        if (count > 0 || !READS_LATE)
+            compute(a.o, at, filter, count, early[chunk % T::AHEAD], values, results);
+        if (chunk + T::AHEAD < T::CHUNKS)
+            read_chunk<T>(a, row, column, chunk + T::AHEAD, early[chunk % T::AHEAD]);
         if (count > 0) store(a.o, at, filter, count, results);
     }
 }
@@ -201,7 +245,8 @@ template <class T> INLINE void drain(const Arguments &a, u32 shared, int group)
 {
     const ig_wgmma_arguments &w = a.wgmma;
     const Share share = share_of<T>(w);
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, group_row = T::TURNS ? 0 : group * T::SLABS * 64;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32,
+              group_row = T::TURNS ? 0 : group * T::SLABS * 64;
     const bool owner = warp % T::SPLIT == blockIdx.x % T::SPLIT;
     const u32 first_tile = share.first_tile + (T::TURNS ? group * share.tile_step : 0);
     Ring<T> ring = {shared, 0, 0};
@@ -213,11 +258,15 @@ template <class T> INLINE void drain(const Arguments &a, u32 shared, int group)
         Early early[T::AHEAD];
         start_from_bias<T>(sums, w.conv.bias + column, !owner);
         if (tile == first_tile) await_earlier_kernels();
-        if (owner) UNROLL for (int chunk = 0; chunk < T::AHEAD; chunk++) read_chunk<T>(a, row, column, chunk, early[chunk]);
+        if (owner)
+            UNROLLED_FOR (int chunk = 0; chunk < T::AHEAD; chunk++)
+                read_chunk<T>(a, row, column, chunk, early[chunk]);
 
         // Named barrier 1 + g lets group g take its turn.
-        if (T::TURNS && tile != share.first_tile) asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
-        multiply<T>(ring, share.steps, group_row, sums, T::TURNS && tile + share.tile_step < w.tiles ? 2 - group : 0);
+        if (T::TURNS && tile != share.first_tile)
+            asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+        multiply<T>(ring, share.steps, group_row, sums,
+                    T::TURNS && tile + share.tile_step < w.tiles ? 2 - group : 0);
         if (T::TURNS) ring.skip(share.steps);
         if (T::SPLIT > 1) gather_partials<T>(shared, owner, sums);
         if (owner) finish_tile<T>(a, row, column, sums, early);
@@ -239,7 +288,9 @@ template <class T> INLINE void convolve(const Arguments &a)
     if (T::SPLIT > 1) cluster_arrive(); // no block sends sums to one that has not started
     int group = __shfl_sync(~0u, threadIdx.x / 128, 0); // tells the compiler that it is uniform
     if (group < T::GROUPS) {
-        if (T::REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(T::REGISTERS ? (int)T::REGISTERS : 24));
+        if (T::REGISTERS)
+            asm volatile(
+                "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(T::REGISTERS ? (int)T::REGISTERS : 24));
         drain<T>(a, shared, group);
     } else {
         if (T::REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");

@@ -4,52 +4,70 @@ struct __align__(64) TensorMap { u64 opaque[16]; };
 
 INLINE void barrier_init(u32 barrier, u32 arrivals)
 {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+                 : "memory");
 }
 
 INLINE void barrier_wait(u32 barrier, u32 phase)
 {
-    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }"
-                 ::"r"(barrier), "r"(phase) : "memory");
+    asm volatile(
+        "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again; }" ::
+            "r"(barrier),
+        "r"(phase)
+        : "memory");
 }
 
 INLINE void barrier_arrive_for_warp(u32 barrier)
 {
-    if (threadIdx.x % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+    if (threadIdx.x % 32 == 0)
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
 INLINE void barrier_expect(u32 barrier, u32 bytes)
 {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
 }
 
 INLINE void copy_bytes(u32 to, const void *from, u32 bytes, u32 barrier)
 {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                 ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(to),
+        "l"(from), "r"(bytes), "r"(barrier)
+        : "memory");
 }
 
 INLINE void copy_rows(u32 to, const TensorMap *map, int channel, int row, u32 barrier)
 {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
-                 ::"r"(to), "l"(map), "r"(channel), "r"(row), "r"(barrier) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];" ::
+            "r"(to),
+        "l"(map), "r"(channel), "r"(row), "r"(barrier)
+        : "memory");
 }
 
 // The copy engine walks the pixels from `corner`, and does the padding and striding.
-INLINE void copy_im2col_2d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dy, u16 dx, u32 barrier)
+INLINE void copy_im2col_2d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dy,
+                           u16 dx, u32 barrier)
 {
-    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};"
-                 ::"r"(to), "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.image), "r"(barrier),
-                   "h"(dx), "h"(dy) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(to),
+        "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.image),
+        "r"(barrier), "h"(dx), "h"(dy)
+        : "memory");
 }
 
-INLINE void copy_im2col_3d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dz, u16 dy, u16 dx, u32 barrier)
+INLINE void copy_im2col_3d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dz,
+                           u16 dy, u16 dx, u32 barrier)
 {
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};"
-                 ::"r"(to), "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]), "r"(corner.image),
-                   "r"(barrier), "h"(dx), "h"(dy), "h"(dz) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};" ::"r"(to),
+        "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]),
+        "r"(corner.image), "r"(barrier), "h"(dx), "h"(dy), "h"(dz)
+        : "memory");
 }
 
 // A depth-major tile of swizzled rows of ROW_BYTES, in groups of 8.
@@ -62,7 +80,8 @@ INLINE u64 tile_descriptor(u32 address)
 // Keeps the compiler from moving a use of the sums across the wgmma fences and waits.
 template <int SLABS, int SUMS> INLINE void pin(float (&sums)[SLABS][SUMS])
 {
-    UNROLL for (int i = 0; i < SLABS * SUMS; i++) asm volatile("" : "+f"(sums[i / SUMS][i % SUMS])::"memory");
+    UNROLLED_FOR (int i = 0; i < SLABS * SUMS; i++)
+        asm volatile("" : "+f"(sums[i / SUMS][i % SUMS])::"memory");
 }
 
 INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }

@@ -1,7 +1,7 @@
 // A thread works on LANES neighbouring elements at once. They travel as 32-bit words, so that
 // narrow ones stay packed until they are used.
 
-#define EACH_LANE UNROLL for (int l = 0; l < LANES; l++)
+#define EACH_LANE(l) UNROLLED_FOR (int l = 0; l < LANES; l++)
 
 template <int WORDS> struct __align__(4 * WORDS) Words { u32 at[WORDS]; };
 
@@ -17,7 +17,8 @@ template <class T> struct Lanes {
     __device__ __forceinline__ T get(int lane) const
     {
         int byte = lane * sizeof(T);
-        Element element = {{words[byte / 4] >> 8 * (byte % 4), sizeof(T) == 8 ? words[byte / 4 + (sizeof(T) == 8)] : 0}};
+        Element element = {{words[byte / 4] >> 8 * (byte % 4),
+                            sizeof(T) == 8 ? words[byte / 4 + (sizeof(T) == 8)] : 0}};
         return element.value;
     }
 
@@ -34,7 +35,13 @@ template <class T> struct Lanes {
 
 // ALIGNED counts the elements that an address is a multiple of; above 1, the stride is 1.
 template <class T, int ALIGNED> struct Access {
-    enum { BYTES = ALIGNED * sizeof(T), WIDE = ALIGNED > 1 && BYTES >= 4, WORDS = BYTES >= 16 ? 4 : BYTES >= 8 ? 2 : 1 };
+    enum {
+        BYTES = ALIGNED * sizeof(T),
+        WIDE = ALIGNED > 1 && BYTES >= 4,
+        WORDS = BYTES >= 16  ? 4
+                : BYTES >= 8 ? 2
+                             : 1
+    };
 };
 
 // Lanes from `count` on are not read, and are zero.
@@ -43,48 +50,70 @@ template <int ALIGNED, class T> INLINE Lanes<T> read_lanes(const T *from, i64 st
     typedef Access<T, ALIGNED> A;
     Lanes<T> lanes = {};
     if (A::WIDE && count == LANES) {
-        UNROLL for (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
+        UNROLLED_FOR (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
             Words<A::WORDS> words = ((const Words<A::WORDS> *)from)[unit];
-            UNROLL for (int w = 0; w < A::WORDS; w++) lanes.words[unit * A::WORDS + w] = words.at[w];
+            UNROLLED_FOR (int w = 0; w < A::WORDS; w++)
+                lanes.words[unit * A::WORDS + w] = words.at[w];
         }
     } else {
-        EACH_LANE if (l < count) lanes.set(l, from[l * stride]);
+        EACH_LANE (l)
+            if (l < count) lanes.set(l, from[l * stride]);
     }
     return lanes;
 }
 
 template <class T, class Value> INLINE void pack(Lanes<T> &lanes, const Value *values)
 {
-    EACH_LANE {
+    EACH_LANE (l) {
         T stored;
         narrow(stored, values[l]);
         lanes.set(l, stored);
     }
 }
 
+// With SATURATES, FP16 results are clamped to their range. Hopper's conversion does that for free.
+#if SATURATES && LANES > 1 && __CUDA_ARCH__ >= 900 &&                                              \
+    100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1201
+#define TO_F16_PAIR "cvt.rn.satfinite.f16x2.f32"
+INLINE float in_range(float x) { return x; }
+#else
+#define TO_F16_PAIR "cvt.rn.f16x2.f32"
+#if SATURATES
+INLINE float in_range(float x) { return op_max(op_min(x, 65504.0f), -65504.0f); }
+#endif
+#endif
+template <class Value> INLINE Value in_range(Value x) { return x; }
+
 #if __CUDA_ARCH__ >= 800 && LANES > 1
-#define PACK_PAIRS(T, name)                                                                        \
+#define PACK_PAIRS(T, convert)                                                                     \
     INLINE void pack(Lanes<T> &lanes, const float *values)                                         \
     {                                                                                              \
-        UNROLL for (int w = 0; w < LANES / 2; w++)                                                 \
-            asm("cvt.rn." name "x2.f32 %0, %1, %2;" : "=r"(lanes.words[w]) : "f"(values[2 * w + 1]), "f"(values[2 * w])); \
+        UNROLLED_FOR (int w = 0; w < LANES / 2; w++)                                               \
+            asm(convert " %0, %1, %2;"                                                             \
+                : "=r"(lanes.words[w])                                                             \
+                : "f"(values[2 * w + 1]), "f"(values[2 * w]));                                     \
     }
-PACK_PAIRS(F16, "f16")
-PACK_PAIRS(BF16, "bf16")
+PACK_PAIRS(F16, TO_F16_PAIR)
+PACK_PAIRS(BF16, "cvt.rn.bf16x2.f32")
 #endif
 
-template <int ALIGNED, class T, class Value> INLINE void write_lanes(T *to, i64 stride, int count, const Value *values)
+template <int ALIGNED, class T, class Value>
+INLINE void write_lanes(T *to, i64 stride, int count, const Value *values)
 {
     typedef Access<T, ALIGNED> A;
     Lanes<T> lanes = {};
-    pack(lanes, values);
+    Value bounded[LANES];
+    EACH_LANE (l) bounded[l] = in_range(values[l]);
+    pack(lanes, bounded);
     if (A::WIDE && count == LANES) {
-        UNROLL for (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
+        UNROLLED_FOR (int unit = 0; unit < Lanes<T>::WORDS / A::WORDS; unit++) {
             Words<A::WORDS> words;
-            UNROLL for (int w = 0; w < A::WORDS; w++) words.at[w] = lanes.words[unit * A::WORDS + w];
+            UNROLLED_FOR (int w = 0; w < A::WORDS; w++)
+                words.at[w] = lanes.words[unit * A::WORDS + w];
             ((Words<A::WORDS> *)to)[unit] = words;
         }
     } else {
-        EACH_LANE if (l < count) to[l * stride] = lanes.get(l);
+        EACH_LANE (l)
+            if (l < count) to[l * stride] = lanes.get(l);
     }
 }

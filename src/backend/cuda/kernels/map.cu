@@ -9,7 +9,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) map(const Operands o)
     if (first >= count) return;
     // All loads come before any store, and none is behind a branch, so they are in flight together.
     Result results[ITEMS][LANES];
-    UNROLL for (int i = 0; i < ITEMS; i++) compute(o, smaller(first + i * THREADS, count - 1), results[i]);
-    UNROLL for (int i = 0; i < ITEMS; i++)
+    UNROLLED_FOR (int i = 0; i < ITEMS; i++)
+        compute(o, smaller(first + i * THREADS, count - 1), results[i]);
+    UNROLLED_FOR (int i = 0; i < ITEMS; i++)
         if (first + i * THREADS < count) store(o, first + i * THREADS, results[i]);
 }

@@ -16,11 +16,12 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
     INLINE int outer_of(int index) { return DEPTH_CONTIGUOUS ? index / DEPTH : index % SIZE; }
     INLINE int depth_of(int index) { return DEPTH_CONTIGUOUS ? index % DEPTH : index / SIZE; }
 
-    __device__ __forceinline__ Panel(const ig_matmul_arguments &m, const ig_matrix_operand &operand, u32 batch, int first, int end)
-        : data((const Input *)operand.data + first * operand.outer_stride), outer_stride(operand.outer_stride),
-          depth_stride(operand.depth_stride), size(end - first)
+    __device__ __forceinline__ Panel(const ig_matmul_arguments &m, const ig_matrix_operand &operand,
+                                     u32 batch, int first, int end)
+        : data((const Input *)operand.data + first * operand.outer_stride),
+          outer_stride(operand.outer_stride), depth_stride(operand.depth_stride), size(end - first)
     {
-        UNROLL for (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
+        UNROLLED_FOR (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
             if (axis >= m.batch_rank) break;
             data += batch % m.batch_dims[axis] * operand.batch_strides[axis];
             batch /= m.batch_dims[axis];
@@ -29,8 +30,9 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
 
     __device__ __forceinline__ void read(int first, int depth)
     {
-        UNROLL for (int r = 0; r < READS; r++) {
-            int index = threadIdx.x + r * THREADS, outer = outer_of(index), k = first + depth_of(index);
+        UNROLLED_FOR (int r = 0; r < READS; r++) {
+            int index = threadIdx.x + r * THREADS, outer = outer_of(index),
+                k = first + depth_of(index);
             bool inside = index < SIZE * DEPTH && outer < size && k < depth;
             values[r] = inside ? data[outer * outer_stride + k * depth_stride] : Input{};
         }
@@ -38,7 +40,7 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
 
     __device__ __forceinline__ void write(float (&slice)[DEPTH][SIZE + PITCH])
     {
-        UNROLL for (int r = 0; r < READS; r++) {
+        UNROLLED_FOR (int r = 0; r < READS; r++) {
             int index = threadIdx.x + r * THREADS;
             if (index < SIZE * DEPTH) slice[depth_of(index)][outer_of(index)] = widen(values[r]);
         }
@@ -67,16 +69,21 @@ extern "C" __global__ void __launch_bounds__(THREADS) matmul(const Arguments a)
 {
     let_next_kernel_start();
     const ig_matmul_arguments &m = a.matmul;
-    u32 row_tiles = (m.rows + TILE_ROWS - 1) / TILE_ROWS, column_tiles = (m.columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
-    int first_column = blockIdx.x % column_tiles * TILE_COLUMNS, first_row = blockIdx.x / column_tiles % row_tiles * TILE_ROWS;
+    u32 row_tiles = (m.rows + TILE_ROWS - 1) / TILE_ROWS,
+        column_tiles = (m.columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
+    int first_column = blockIdx.x % column_tiles * TILE_COLUMNS,
+        first_row = blockIdx.x / column_tiles % row_tiles * TILE_ROWS;
     u32 batch = blockIdx.x / column_tiles / row_tiles;
-    MatmulLoader loader = {{m, m.left, batch, first_row, m.rows}, {m, m.right, batch, first_column, m.columns}, m.depth};
+    MatmulLoader loader = {{m, m.left, batch, first_row, m.rows},
+                           {m, m.right, batch, first_column, m.columns},
+                           m.depth};
 
     float sums[SPAN][LANES] = {};
     await_earlier_kernels();
     multiply(loader, m.depth, sums);
 
     int column = first_column + first_column_of_thread(), row = first_row + first_row_of_thread();
-    UNROLL for (int r = 0; r < SPAN; r++)
-        if (row + r < m.rows) finish(a.o, batch * m.rows + row + r, column, live_lanes(a.o, column), sums[r]);
+    UNROLLED_FOR (int r = 0; r < SPAN; r++)
+        if (row + r < m.rows)
+            finish(a.o, batch * m.rows + row + r, column, live_lanes(a.o, column), sums[r]);
 }

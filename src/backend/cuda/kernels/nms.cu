@@ -13,7 +13,7 @@ static_assert(sizeof(Box) == IG_NMS_BOX_BYTES, "the host sizes the workspace");
 INLINE Box box_at(const Arguments &a, int index)
 {
     Box box;
-    UNROLL for (int axis = 0; axis < 2; axis++) {
+    UNROLLED_FOR (int axis = 0; axis < 2; axis++) {
         float first = GET(0, blockIdx.x, index, axis), second = GET(0, blockIdx.x, index, 2 + axis);
         box.at[axis] = CENTRED ? first - second / 2 : first;
         box.at[2 + axis] = CENTRED ? first + second / 2 : second;
@@ -27,8 +27,9 @@ INLINE Box box_at(const Arguments &a, int index)
 INLINE bool clash(const Box &first, const Box &second, float max_iou)
 {
     if (first.kind != second.kind) return false;
-    float shared = __fmul_rn(fmaxf(0, fminf(first.at[2], second.at[2]) - fmaxf(first.at[0], second.at[0])),
-                             fmaxf(0, fminf(first.at[3], second.at[3]) - fmaxf(first.at[1], second.at[1])));
+    float shared =
+        __fmul_rn(fmaxf(0, fminf(first.at[2], second.at[2]) - fmaxf(first.at[0], second.at[0])),
+                  fmaxf(0, fminf(first.at[3], second.at[3]) - fmaxf(first.at[1], second.at[1])));
     return (shared > 0 || max_iou < 0) && shared / (first.area + second.area - shared) > max_iou;
 }
 
@@ -40,9 +41,11 @@ INLINE int gather_candidates(const Arguments &a, u64 *keys)
     float min_score = GET(3, 0);
     for (int first = threadIdx.x; first < SIZE(1, 1); first += SCORES_AT_ONCE * THREADS) {
         float scores[SCORES_AT_ONCE];
-        UNROLL for (int i = 0; i < SCORES_AT_ONCE; i++) scores[i] = GET(1, blockIdx.x, smaller(first + i * THREADS, SIZE(1, 1) - 1));
-        UNROLL for (int i = 0; i < SCORES_AT_ONCE; i++)
-            if (first + i * THREADS < SIZE(1, 1) && scores[i] > min_score) keys[atomicAdd(&count, 1)] = rank_key(scores[i], first + i * THREADS);
+        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
+            scores[i] = GET(1, blockIdx.x, smaller(first + i * THREADS, SIZE(1, 1) - 1));
+        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
+            if (first + i * THREADS < SIZE(1, 1) && scores[i] > min_score)
+                keys[atomicAdd(&count, 1)] = rank_key(scores[i], first + i * THREADS);
     }
     __syncthreads();
     return count;
@@ -61,20 +64,22 @@ INLINE void compare(Batch &batch, int count, const Box *kept, int kept_count, fl
     int own = threadIdx.x % BATCH, part = threadIdx.x / BATCH;
     bool dropped = own >= count;
     Box box = batch.boxes[dropped ? 0 : own];
-    for (int k = part; k < kept_count && !dropped; k += PARTS) dropped = clash(kept[k], box, max_iou);
+    for (int k = part; k < kept_count && !dropped; k += PARTS)
+        dropped = clash(kept[k], box, max_iou);
     batch.dropped[part][own] = dropped;
     for (int word = part; word < WORDS; word += PARTS) {
         u32 bits = 0;
-        for (int other = 32 * word; !dropped && word >= own / 32 && other < smaller(32 * word + 32, count); other++)
+        for (int other = 32 * word;
+             !dropped && word >= own / 32 && other < smaller(32 * word + 32, count); other++)
             bits |= (u32)(other > own && clash(box, batch.boxes[other], max_iou)) << other % 32;
         batch.clashes[own][word] = bits;
     }
     __syncthreads();
     if (threadIdx.x >= BATCH) return;
     u32 alive = 1;
-    UNROLL for (int p = 0; p < PARTS; p++) alive &= !batch.dropped[p][own];
+    UNROLLED_FOR (int p = 0; p < PARTS; p++) alive &= !batch.dropped[p][own];
     alive <<= own % 32;
-    UNROLL for (int flip = 1; flip < 32; flip *= 2) alive |= __shfl_xor_sync(~0u, alive, flip);
+    UNROLLED_FOR (int flip = 1; flip < 32; flip *= 2) alive |= __shfl_xor_sync(~0u, alive, flip);
     if (own % 32 == 0) batch.alive[own / 32] = alive;
 }
 
@@ -82,13 +87,14 @@ INLINE void settle(Batch &batch)
 {
     u32 alive[WORDS];
     int count = 0;
-    UNROLL for (int word = 0; word < WORDS; word++) alive[word] = batch.alive[word];
-    UNROLL for (int word = 0; word < WORDS; word++)
+    UNROLLED_FOR (int word = 0; word < WORDS; word++) alive[word] = batch.alive[word];
+    UNROLLED_FOR (int word = 0; word < WORDS; word++)
         while (alive[word]) {
             int box = 32 * word + __ffs(alive[word]) - 1;
             batch.survivors[count++] = box;
             alive[word] &= alive[word] - 1;
-            UNROLL for (int later = word; later < WORDS; later++) alive[later] &= ~batch.clashes[box][later];
+            UNROLLED_FOR (int later = word; later < WORDS; later++)
+                alive[later] &= ~batch.clashes[box][later];
         }
     batch.survivor_count = count;
 }
@@ -115,7 +121,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
         __syncthreads();
         if (own < batch.survivor_count && kept_count + own < limit) {
             kept[kept_count + own] = batch.boxes[batch.survivors[own]];
-            SET(5, (int)key_index(sorted[first + batch.survivors[own]]), blockIdx.x, kept_count + own);
+            SET(5, (int)key_index(sorted[first + batch.survivors[own]]), blockIdx.x,
+                kept_count + own);
         }
         kept_count += batch.survivor_count;
         __syncthreads();

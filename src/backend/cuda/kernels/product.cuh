@@ -13,12 +13,14 @@ INLINE void finish(const Operands &o, int row, int column, int count, const floa
 }
 
 // Where the first tap of an output pixel lies in the input.
-struct Corner { int image, at[3]; };
+struct Corner {
+    int image, at[3];
+};
 
 INLINE Corner corner_of(const ig_conv_geometry &g, u32 pixel)
 {
     Corner corner;
-    UNROLL for (int s = 2; s >= 0; s--) {
+    UNROLLED_FOR (int s = 2; s >= 0; s--) {
         corner.at[s] = (int)(pixel % g.out[s]) * g.stride[s] - g.before[s];
         pixel /= g.out[s];
     }

@@ -1,8 +1,8 @@
 // Element types, and the scalar ops of graph/scalar.h.
 
 #define INLINE static __device__ __forceinline__
-#define UNROLL _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
+#define UNROLLED_FOR _Pragma("unroll") for
+#define ROLLED_FOR _Pragma("unroll 1") for
 
 typedef unsigned char u8;
 typedef signed char i8;
@@ -14,9 +14,15 @@ typedef unsigned long long u64;
 typedef long long i64;
 
 // Types of storage only.
-struct F16 { u16 bits; };
-struct BF16 { u16 bits; };
-struct Bool { u8 bits; };
+struct F16 {
+    u16 bits;
+};
+struct BF16 {
+    u16 bits;
+};
+struct Bool {
+    u8 bits;
+};
 
 template <class T> INLINE T widen(T x) { return x; }
 INLINE bool widen(Bool x) { return x.bits != 0; }
@@ -61,7 +67,10 @@ template <class To> struct Cast {
     INLINE To from(double x) { return saturated(x); }
     template <class From> INLINE To from(From x) { return (To)x; }
 };
-#define PLAIN_CAST(To) template <> struct Cast<To> { template <class From> INLINE To from(From x) { return (To)x; } };
+#define PLAIN_CAST(To)                                                                             \
+    template <> struct Cast<To> {                                                                  \
+        template <class From> INLINE To from(From x) { return (To)x; }                             \
+    };
 PLAIN_CAST(bool)
 PLAIN_CAST(float)
 PLAIN_CAST(double)
@@ -73,8 +82,14 @@ template <class T> INLINE T op_add(T x, T y) { return (T)((u64)x + (u64)y); }
 template <class T> INLINE T op_sub(T x, T y) { return (T)((u64)x - (u64)y); }
 template <class T> INLINE T op_mul(T x, T y) { return (T)((u64)x * (u64)y); }
 template <class T> INLINE bool is_minus_one(T x) { return x < (T)0 && x == (T)-1; }
-template <class T> INLINE T op_div(T x, T y) { return y == 0 ? (T)0 : is_minus_one(y) ? op_neg(x) : (T)(x / y); }
-template <class T> INLINE T op_rem(T x, T y) { return y == 0 || is_minus_one(y) ? (T)0 : (T)(x % y); }
+template <class T> INLINE T op_div(T x, T y)
+{
+    return y == 0 ? (T)0 : is_minus_one(y) ? op_neg(x) : (T)(x / y);
+}
+template <class T> INLINE T op_rem(T x, T y)
+{
+    return y == 0 || is_minus_one(y) ? (T)0 : (T)(x % y);
+}
 template <class T> INLINE T op_min(T x, T y) { return x < y || x != x ? x : y; }
 template <class T> INLINE T op_max(T x, T y) { return x > y || x != x ? x : y; }
 template <class T> INLINE T op_not(T x) { return (T)~x; }
@@ -87,23 +102,23 @@ template <class T> INLINE bool op_less(T x, T y) { return x < y; }
 template <class T> INLINE bool op_less_equal(T x, T y) { return x <= y; }
 template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice ? yes : no; }
 
-#define FLOAT_OPS(T, f)                                    \
-    INLINE T op_neg(T x) { return -x; }                    \
-    INLINE T op_abs(T x) { return fabs##f(x); }            \
-    INLINE T op_floor(T x) { return floor##f(x); }         \
-    INLINE T op_ceil(T x) { return ceil##f(x); }           \
-    INLINE T op_round(T x) { return rint##f(x); }          \
-    INLINE T op_sqrt(T x) { return sqrt##f(x); }           \
-    INLINE T op_exp(T x) { return exp##f(x); }             \
-    INLINE T op_log(T x) { return log##f(x); }             \
-    INLINE T op_tanh(T x) { return tanh##f(x); }           \
-    INLINE T op_erf(T x) { return erf##f(x); }             \
-    INLINE T op_add(T x, T y) { return x + y; }            \
-    INLINE T op_sub(T x, T y) { return x - y; }            \
-    INLINE T op_div(T x, T y) { return x / y; }            \
-    INLINE T op_rem(T x, T y) { return fmod##f(x, y); }    \
-    INLINE T op_pow(T x, T y) { return pow##f(x, y); }     \
-    INLINE T op_round_f16(T x) { return rounded<F16>(x); } \
+#define FLOAT_OPS(T, f)                                                                            \
+    INLINE T op_neg(T x) { return -x; }                                                            \
+    INLINE T op_abs(T x) { return fabs##f(x); }                                                    \
+    INLINE T op_floor(T x) { return floor##f(x); }                                                 \
+    INLINE T op_ceil(T x) { return ceil##f(x); }                                                   \
+    INLINE T op_round(T x) { return rint##f(x); }                                                  \
+    INLINE T op_sqrt(T x) { return sqrt##f(x); }                                                   \
+    INLINE T op_exp(T x) { return exp##f(x); }                                                     \
+    INLINE T op_log(T x) { return log##f(x); }                                                     \
+    INLINE T op_tanh(T x) { return tanh##f(x); }                                                   \
+    INLINE T op_erf(T x) { return erf##f(x); }                                                     \
+    INLINE T op_add(T x, T y) { return x + y; }                                                    \
+    INLINE T op_sub(T x, T y) { return x - y; }                                                    \
+    INLINE T op_div(T x, T y) { return x / y; }                                                    \
+    INLINE T op_rem(T x, T y) { return fmod##f(x, y); }                                            \
+    INLINE T op_pow(T x, T y) { return pow##f(x, y); }                                             \
+    INLINE T op_round_f16(T x) { return rounded<F16>(x); }                                         \
     INLINE T op_round_bf16(T x) { return rounded<BF16>(x); }
 FLOAT_OPS(float, f)
 FLOAT_OPS(double, )

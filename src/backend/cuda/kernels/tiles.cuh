@@ -1,5 +1,6 @@
 // A matrix product on plain cores: a block takes TILE_ROWS by TILE_COLUMNS, DEPTH at a time.
-// A thread keeps SPAN rows of LANES (4) columns, and reads the next slice while it works on this one.
+// A thread keeps SPAN rows of LANES (4) columns, and reads the next slice while it works on this
+// one.
 
 enum {
     DEPTH = 16,
@@ -8,7 +9,8 @@ enum {
     PITCH = 4 // keeps transposing writes off one bank
 };
 
-struct __align__(16) Slices {
+struct __align__(16) Slices
+{
     float left[DEPTH][TILE_ROWS + PITCH], right[DEPTH][TILE_COLUMNS + PITCH];
 };
 
@@ -26,11 +28,12 @@ template <class Loader> INLINE void multiply(Loader &loader, int depth, float (&
         loader.write(slices);
         __syncthreads();
         if (first + DEPTH < depth) loader.read(first + DEPTH);
-        UNROLL for (int k = 0; k < DEPTH; k++) {
+        UNROLLED_FOR (int k = 0; k < DEPTH; k++) {
             Four right = *(const Four *)&slices.right[k][first_column_of_thread()];
-            UNROLL for (int r = 0; r < SPAN; r += 4) {
+            UNROLLED_FOR (int r = 0; r < SPAN; r += 4) {
                 Four left = *(const Four *)&slices.left[k][first_row_of_thread() + r];
-                UNROLL for (int i = 0; i < 4; i++) EACH_LANE sums[r + i][l] = fmaf(left.at[i], right.at[l], sums[r + i][l]);
+                UNROLLED_FOR (int i = 0; i < 4; i++)
+                    EACH_LANE (l) sums[r + i][l] = fmaf(left.at[i], right.at[l], sums[r + i][l]);
             }
         }
         __syncthreads();
