@@ -96,6 +96,7 @@ def measure_memory(setup: Setup, frames: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--threads", default="0", help="of the CPU back end; 0 for one a core")
     parser.add_argument("--model", type=Path, default=DATA_DIR / "yolo/yolov5n_fp16.onnx")
     parser.add_argument("--shape", help="for a dynamic model, such as images=4x3x640x640")
     parser.add_argument("--pictures", type=Path, default=DATA_DIR / "coco100/images")
@@ -112,7 +113,7 @@ def main() -> int:
         copies = [scratch / f"in/{index:06}.jpg" for index in range(arguments.count)]
         for original, copy in zip(cycle(originals), copies):
             shutil.copyfile(original, copy)
-        device = ["--device", arguments.device]
+        device = ["--device", arguments.device, "--threads", arguments.threads]
         setup = Setup(scratch / "model.engine", device, scratch, copies or originals)
         shape = ["--shape", arguments.shape] if arguments.shape else []
         execute(INGOT, "build", arguments.model, "-o", setup.engine, *device, *shape)
