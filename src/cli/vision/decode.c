@@ -1,7 +1,5 @@
 #include "job.h"
 
-#include <string.h>
-
 static int64_t size_limit(const cli_job *job, int64_t usual)
 {
     return job->flags->max_pixels ? job->flags->max_pixels : usual;
@@ -76,10 +74,6 @@ ingot_status cli_decode_all(cli_job *job, ingot_error *error)
         cli_item *item = &job->items[slot];
         if (item->source->kind != IG_MEDIA_VIDEO && read_file(job, item) != INGOT_OK)
             item->kind = CLI_ITEM_FAILURE;
-        size_t bytes = cli_picture_bytes(&item->picture);
-        item->is_pinned =
-            item->kind == CLI_ITEM_FRAME && item->pinned.data && bytes <= item->pinned.capacity;
-        if (item->is_pinned) memcpy(item->pinned.data, item->picture.pixels, bytes);
         item->decode_seconds += cli_seconds();
         cli_ring_pass(&job->ring, slot, CLI_INFERRING);
     }

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_PINNED_BYTES = 2 << 20 };
-
 typedef struct {
     cli_job *job;
     ingot_frame *frames; /* of the batch being gathered */
@@ -72,24 +70,11 @@ static ingot_status collect(feeder *feed, ingot_error *error)
     return INGOT_OK;
 }
 
-/* The decoders fill a slot's pinned buffer, but only this thread calls the driver to grow it.
- * Without one, the library stages the frame itself. */
-static void grow_pinned(const cli_job *job, cli_item *item)
-{
-    size_t bytes = cli_picture_bytes(&item->picture), capacity = LEAST_PINNED_BYTES;
-    if (ingot_engine_get_info(job->engine)->device_kind == INGOT_DEVICE_CPU) return;
-    if (item->is_pinned || bytes > CLI_MOST_KEPT_BYTES) return;
-    while (capacity < bytes) capacity *= 2;
-    void *data;
-    if (ingot_pinned_alloc(job->engine, capacity, &data, NULL) != INGOT_OK) return;
-    if (item->pinned.data) ingot_pinned_free(job->engine, item->pinned.data);
-    item->pinned = (cli_buffer){memcpy(data, item->picture.pixels, bytes), capacity};
-    item->is_pinned = true;
-}
-
+/* The library stages it in pinned memory: pinning each slot's own would take longer than a folder.
+ */
 static ingot_frame frame_of(const cli_item *item)
 {
-    return (ingot_frame){.data = item->is_pinned ? item->pinned.data : item->picture.pixels,
+    return (ingot_frame){.data = item->picture.pixels,
                          .width = item->picture.width,
                          .height = item->picture.height,
                          .format = INGOT_PIXELS_RGB,
@@ -119,7 +104,6 @@ static ingot_status feed_frames(feeder *feed, ingot_error *error)
         cli_item *item = &job->items[slot];
         bool is_frame = item->kind == CLI_ITEM_FRAME;
         if (is_frame) {
-            grow_pinned(job, item);
             feed->frames[count++] = frame_of(item);
             feed->waiting[feed->queued++ % job->ring.size] = slot;
             if (count < job->info->batch) continue;

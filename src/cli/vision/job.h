@@ -15,7 +15,7 @@
 #include "sources.h"
 
 enum { CLI_MASK_CLASSES = 256 };
-/* Larger frames are not pinned, and their buffers not kept, since each slot would have one. */
+/* The buffers of larger frames are not kept, since each slot would have one. */
 enum { CLI_MOST_KEPT_BYTES = 32 << 20 };
 
 typedef enum {
@@ -36,8 +36,6 @@ typedef struct {
     ingot_error failure;
 
     ig_picture picture;
-    cli_buffer pinned;
-    bool is_pinned; /* `pinned` has a copy of the picture */
     ig_volume volume;
     ig_video_info video;
     int64_t frame; /* from 0; for a video's end or failure, how many it gave */
@@ -88,11 +86,6 @@ ingot_status cli_decode_all(cli_job *job, ingot_error *error);
 ingot_status cli_infer_all(cli_job *job, ingot_error *error);
 ingot_status cli_annotate_all(cli_job *job, ingot_error *error);
 ingot_status cli_report_all(cli_job *job, ingot_error *error);
-
-static inline size_t cli_picture_bytes(const ig_picture *picture)
-{
-    return ig_picture_stride(picture) * (size_t)picture->height;
-}
 
 /* The pixels or voxels of an item's mask. */
 static inline size_t cli_mask_size(const cli_item *item)

@@ -24,6 +24,8 @@ static int default_workers(void)
 {
     cpu_set_t allowed;
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    if (cores > 4)
+        cores -= 2; /* the threads that feed the device and report must never wait for one */
     return cores < MOST_DEFAULT_WORKERS ? cores : MOST_DEFAULT_WORKERS;
 }
 
@@ -35,8 +37,13 @@ static size_t plan_threads(cli_job *job)
     const cli_sources *sources = &job->sources;
     int workers = job->flags->workers ? job->flags->workers : default_workers();
     size_t pictures = sources->count - sources->video_count;
-    if (pictures) job->decoders = pictures < (size_t)workers ? (int)pictures : workers;
-    if (job->arguments->destination) job->writers = sources->video_count ? workers : job->decoders;
+    bool draws = job->arguments->destination && !job->flags->no_pictures;
+    /* Encoding a picture takes about half as long as decoding it, on the same cores. */
+    size_t decoders =
+        draws && !job->flags->workers ? (size_t)(2 * workers + 1) / 3 : (size_t)workers;
+    if (pictures) job->decoders = (int)(pictures < decoders ? pictures : decoders);
+    if (job->arguments->destination)
+        job->writers = sources->video_count || pictures > (size_t)workers ? workers : job->decoders;
     /* Two for each decoder, so that one slow picture does not stall the others. */
     return job->info->batch * (job->info->in_flight + 1) + 2 * (size_t)job->decoders +
            (size_t)job->writers + 1;
@@ -68,7 +75,6 @@ static void free_items(cli_job *job)
         cli_item *item = &job->items[i];
         ig_picture_free(&item->picture);
         ig_volume_free(&item->volume);
-        if (item->pinned.data) ingot_pinned_free(job->engine, item->pinned.data);
         free(item->results.data);
     }
     free(job->items);
