@@ -37,6 +37,11 @@ class Setup:
         words = [INGOT, "detect", self.engine, source, *self.device, "--json", *flags]
         return [str(word) for word in words]
 
+    def network_rate(self) -> float:
+        """Runs a second, on average."""
+        report = json.loads(execute(INGOT, "bench", self.engine, *self.device, "--json"))
+        return float(report["runs_per_second"])
+
     def list_file(self, count: int) -> Path:
         path = self.scratch / "list.txt"
         path.write_text("".join(f"{name}\n" for name in islice(cycle(self.pictures), count)))
@@ -46,16 +51,17 @@ class Setup:
 def measure_speed(setup: Setup, writes: bool) -> bool:
     out = setup.scratch / "out"
     command = setup.detect(setup.pictures[0].parent, *(["-o", out] if writes else []))
+    before = setup.network_rate()  # and after, since a machine's speed drifts
     run = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if run.returncode or not (summary := SUMMARY.search(run.stderr)):
         sys.exit(run.stderr)
     rate, device, batch, decoders, writers = summary.groups()
 
     listed = setup.list_file(len(setup.pictures))
-    network = json.loads(execute(INGOT, "bench", setup.engine, *setup.device, "--json"))
+    network = (before + setup.network_rate()) / 2
     alone: dict[str, float] = {
         "decode": float(execute(CODEC, decoders, listed)),
-        "network": 1000 * int(batch) / network["median_ms"],
+        "network": int(batch) * network,
     }
     if writes:
         alone["write"] = float(execute(CODEC, writers, listed, out))
