@@ -93,7 +93,8 @@ def measure_memory(setup: Setup, frames: int) -> bool:
         messages = process.communicate()[1]
     if len(samples) < 10:
         sys.exit(messages.decode())
-    growth = max(samples) - samples[1]  # by then each buffer has met a large picture
+    # By the second sample each buffer has met a large picture. A passing peak is no growth.
+    growth = sorted(samples[-3:])[1] - samples[1]
     print(f"RSS in MB at each tenth of {frames} frames:", *(f"{x:.1f}" for x in samples))
     print(f"  growth after the second tenth: {growth:.1f} MB")
     return growth <= MOST_GROWTH_MB

@@ -1,4 +1,4 @@
-/* Building a network layer by layer, or adding layers to one that was imported.
+/* Building a network layer by layer.
  *
  * A network remembers its first error. From then on each call gives NULL, and each accepts NULL, so
  * only ingot_network_status (or the build) needs checking. Tensors belong to their network.
