@@ -29,8 +29,9 @@ DEFINE_ENUM(ig_resize_rounding_names, [IG_HALF_DOWN] = "half_down", [IG_HALF_UP]
             [IG_ROUND_DOWN] = "down", [IG_ROUND_UP] = "up");
 DEFINE_ENUM(ig_guard_kind_names, [IG_GUARD_EQUAL] = "equal", [IG_GUARD_AT_MOST] = "at_most",
             [IG_GUARD_BROADCASTS] = "broadcasts");
-DEFINE_ENUM(ig_buffer_kind_names, [IG_BUFFER_INPUT] = "input", [IG_BUFFER_OUTPUT] = "output",
-            [IG_BUFFER_CONST] = "const", [IG_BUFFER_SCRATCH] = "scratch");
+DEFINE_ENUM(
+    ig_buffer_kind_names, [IG_BUFFER_INPUT] = "input", [IG_BUFFER_OUTPUT] = "output",
+    [IG_BUFFER_CONST] = "const", [IG_BUFFER_SCRATCH] = "scratch", [IG_BUFFER_HELD] = "held");
 
 bool ig_enum_has(const ig_enum *names, int value)
 {
@@ -183,36 +184,31 @@ const char *ig_resize_problem(const ig_resize *resize, const ig_type *x)
     return NULL;
 }
 
-static bool same_types(ig_value *const *first, ig_value *const *second, int count)
+ig_dim ig_latest_stage(const ig_dims *pool, ig_dim stage, const ig_dim *dims, size_t count)
 {
-    for (int i = 0; i < count; i++)
-        if (!ig_same_type(&first[i]->type, &second[i]->type)) return false;
-    return true;
+    for (size_t i = 0; i < count; i++)
+        if (ig_dim_stage(pool, dims[i]) > stage) stage = ig_dim_stage(pool, dims[i]);
+    return stage;
 }
 
-const char *ig_if_problem(const ig_node *node)
+static ig_dim program_stage(const ig_dims *pool, ig_dim stage, ig_program program)
 {
-    const ig_region *then = node->regions[0], *otherwise = node->regions[1];
-    if (!ig_is_scalar_of(node->inputs[0], INGOT_BOOL)) return "the condition must be a bool scalar";
-    if (then->argument_count || otherwise->argument_count) return "a branch takes no arguments";
-    if (then->result_count != node->output_count || otherwise->result_count != node->output_count ||
-        !same_types(then->results, otherwise->results, node->output_count))
-        return "the branches must give results of the same types and shapes";
-    return NULL;
+    for (int i = 0; i < program.count; i++)
+        if (program.instrs[i].op == IG_DIM)
+            stage = ig_latest_stage(pool, stage, &program.instrs[i].dim, 1);
+    return stage;
 }
 
-const char *ig_loop_problem(const ig_node *node)
+ig_dim ig_node_stage(const ig_dims *pool, ig_node *node)
 {
-    const ig_region *body = node->regions[0];
-    int count = node->output_count;
-    if (node->input_count != count + 2 || !ig_is_scalar_of(node->inputs[0], INGOT_INT64) ||
-        !ig_is_scalar_of(node->inputs[1], INGOT_BOOL))
-        return "a loop takes an int64 scalar, a bool scalar and the carried values";
-    if (body->argument_count != count + 1 || !ig_is_scalar_of(body->arguments[0], INGOT_INT64) ||
-        !same_types(body->arguments + 1, node->inputs + 2, count))
-        return "the body must take an int64 scalar and the carried values";
-    if (body->result_count != count + 1 || !ig_is_scalar_of(body->results[0], INGOT_BOOL) ||
-        !same_types(body->results + 1, node->inputs + 2, count))
-        return "the body must give a bool scalar, and carried values of unchanged types and shapes";
-    return NULL;
+    ig_dim stage = IG_ZERO, *dims[IG_MAX_ATTRIBUTE_DIMS];
+    for (int i = ig_attribute_dims(node, dims); i-- > 0;)
+        stage = ig_latest_stage(pool, stage, dims[i], 1);
+    for (int i = 0; i < node->output_count; i++) {
+        const ig_type *type = &node->outputs[i]->type;
+        stage = ig_latest_stage(pool, stage, type->dims, type->rank);
+        if (node->op == IG_OP_DIMS || node->op == IG_OP_SIZES)
+            stage = ig_latest_stage(pool, stage, node->contents, ig_static_count(pool, type));
+    }
+    return program_stage(pool, program_stage(pool, stage, node->prologue), node->epilogue);
 }

@@ -19,8 +19,13 @@ const char *ig_enum_name(const ig_enum *names, int value);
 
 enum { IG_MAX_ATTRIBUTE_DIMS = 2 * INGOT_MAX_RANK };
 /* Points at each dimension in the node's attributes, unused ones too, and returns their number.
- * Those of programs and of a dims node's contents are not among them. */
+ * Those of programs and of a node's contents are not among them. */
 int ig_attribute_dims(ig_node *node, ig_dim *dims[IG_MAX_ATTRIBUTE_DIMS]);
+
+/* The latest of `stage` and the stages of the dimensions. */
+ig_dim ig_latest_stage(const ig_dims *pool, ig_dim stage, const ig_dim *dims, size_t count);
+/* The latest stage of any dimension in the node, its results and its programs. */
+ig_dim ig_node_stage(const ig_dims *pool, ig_node *node);
 
 /* False for a negative size, or if the bytes or the strides come near overflowing. */
 bool ig_shape_bytes(const ingot_shape *shape, ingot_dtype dtype, size_t *bytes);
@@ -47,7 +52,5 @@ bool ig_reach_is_within(ig_reach reach, int64_t size);
 const char *ig_type_problem(const ig_dims *pool, const ig_type *type);
 const char *ig_window_problem(const ig_dims *pool, const ig_window *window, const ig_type *x);
 const char *ig_resize_problem(const ig_resize *resize, const ig_type *x);
-const char *ig_if_problem(const ig_node *node);
-const char *ig_loop_problem(const ig_node *node);
 
 #endif

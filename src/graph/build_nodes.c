@@ -1,4 +1,4 @@
-/* Appending nodes as they are: any node, the leaves, and regions. */
+/* Appending nodes as they are: any node, and the leaves. */
 #include "graph/building.h"
 
 /* How far back to look for a blob that is already held. Holding one twice does no harm. */
@@ -21,7 +21,7 @@ static bool check_type(ig_builder *b, const ig_type *type)
     return !problem;
 }
 
-static ig_value *new_value(ig_builder *b, const ig_type *type, ig_node *node, bool varies)
+ig_value *ig_new_value(ig_builder *b, const ig_type *type, ig_node *node, bool varies)
 {
     ig_value *value = check_type(b, type) ? ig_builder_alloc(b, 1, sizeof *value) : NULL;
     if (!value) return &b->placeholder;
@@ -64,7 +64,7 @@ static bool all_const(const ig_dims *pool, const ig_dim *dims, size_t count)
 
 static bool node_varies(const ig_dims *pool, ig_node *node, size_t content_count)
 {
-    if (node->op == IG_OP_INPUT || node->regions[0]) return true;
+    if (node->op == IG_OP_INPUT || ig_is_control(node)) return true;
     if (node->op == IG_OP_DIMS) return !all_const(pool, node->contents, content_count);
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i]->varies) return true;
@@ -85,14 +85,14 @@ ig_value *ig_emit(ig_builder *b, const ig_node *prototype, const ig_type *types)
     node->epilogue = copy_program(b, node->epilogue);
     if (node->op == IG_OP_CONST && node->constant.owner) hold_blob(b, node->constant.owner);
     size_t content_count = 0;
-    if (node->op == IG_OP_DIMS && check_type(b, types)) {
+    if ((node->op == IG_OP_DIMS || node->op == IG_OP_SIZES) && check_type(b, types)) {
         content_count = ig_static_count(b->dims, types);
         node->contents = ig_builder_copy(b, node->contents, content_count, sizeof *node->contents);
     }
     if (!node->outputs || !ig_builder_ok(b)) return &b->placeholder;
     bool varies = node_varies(b->dims, node, content_count);
     for (int i = 0; i < node->output_count; i++)
-        node->outputs[i] = new_value(b, &types[i], node, varies);
+        node->outputs[i] = ig_new_value(b, &types[i], node, varies);
     bool added = IG_APPEND(b, b->region->nodes, b->region->node_count, node);
     return added && node->output_count > 0 ? node->outputs[0] : &b->placeholder;
 }
@@ -176,80 +176,4 @@ ig_value *ig_dims_tensor(ig_builder *b, const ig_type *type, const ig_dim *conte
     for (size_t i = 0; data && i < count; i++)
         ig_set_integer(data, type->dtype, (int64_t)i, ig_dim_const_or(b->dims, contents[i], 0));
     return constant;
-}
-
-ig_region *ig_begin_region(ig_builder *b)
-{
-    int depth = 0;
-    for (const ig_region *outer = b->region; outer; outer = outer->parent) depth++;
-    if (depth > IG_MAX_NESTING)
-        ig_builder_fail(b, INGOT_UNSUPPORTED, "branches and loops are nested more than %d deep",
-                        IG_MAX_NESTING);
-    ig_region *region = ig_builder_ok(b) ? ig_builder_alloc(b, 1, sizeof *region) : NULL;
-    if (region) {
-        region->parent = b->region;
-        b->region = region;
-    }
-    return b->region;
-}
-
-static bool check_in_region(ig_builder *b)
-{
-    if (!b->region->parent) ig_builder_fail(b, INGOT_INTERNAL, "no region has begun");
-    return ig_builder_ok(b);
-}
-
-ig_value *ig_region_argument(ig_builder *b, const ig_type *type)
-{
-    if (!check_in_region(b)) return &b->placeholder;
-    ig_value *argument = new_value(b, type, NULL, true);
-    IG_APPEND(b, b->region->arguments, b->region->argument_count, argument);
-    return argument;
-}
-
-void ig_end_region(ig_builder *b, ig_value *const *results, int count)
-{
-    if (!check_in_region(b)) return;
-    b->region->results = ig_builder_copy(b, results, count, sizeof *results);
-    b->region->result_count = b->region->results ? count : 0;
-    b->region = b->region->parent;
-}
-
-static ig_value *emit_like(ig_builder *b, const ig_node *prototype, ig_value *const *like)
-{
-    ig_type *types = ig_builder_alloc(b, prototype->output_count, sizeof *types);
-    if (!types) return &b->placeholder;
-    for (int i = 0; i < prototype->output_count; i++) types[i] = like[i]->type;
-    return ig_emit(b, prototype, types);
-}
-
-ig_value *ig_if(ig_builder *b, ig_value *condition, ig_region *then, ig_region *otherwise)
-{
-    if (!ig_builder_ok(b)) return &b->placeholder;
-    ig_node node = {.op = IG_OP_IF,
-                    .inputs = &condition,
-                    .input_count = 1,
-                    .output_count = then->result_count,
-                    .regions = {then, otherwise}};
-    const char *problem = ig_if_problem(&node);
-    if (problem) return ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "%s", problem);
-    return emit_like(b, &node, then->results);
-}
-
-ig_value *ig_loop(ig_builder *b, ig_value *limit, ig_value *start, ig_value *const *carried,
-                  int count, ig_region *body)
-{
-    ig_value **inputs = ig_builder_ok(b) ? ig_builder_alloc(b, count + 2, sizeof *inputs) : NULL;
-    if (!inputs) return &b->placeholder;
-    inputs[0] = limit;
-    inputs[1] = start;
-    for (int i = 0; i < count; i++) inputs[i + 2] = carried[i];
-    ig_node node = {.op = IG_OP_LOOP,
-                    .inputs = inputs,
-                    .input_count = count + 2,
-                    .output_count = count,
-                    .regions = {body}};
-    const char *problem = ig_loop_problem(&node);
-    if (problem) return ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "%s", problem);
-    return emit_like(b, &node, carried);
 }

@@ -211,10 +211,20 @@ static bool is_recent(const ig_graph *graph, const ig_guard *guard)
 {
     for (int i = graph->guard_count - 1; i >= 0 && i >= graph->guard_count - RECENT_GUARDS; i--) {
         const ig_guard *old = &graph->guards[i];
-        if (old->kind == guard->kind && old->left == guard->left && old->right == guard->right)
+        if (old->kind == guard->kind && old->left == guard->left && old->right == guard->right &&
+            old->stage == guard->stage)
             return true;
     }
     return false;
+}
+
+static ig_dim stage_of_guard(const ig_builder *b, const ig_guard *guard)
+{
+    ig_dim stage =
+        ig_latest_stage(b->dims, b->region->entered, (ig_dim[]){guard->left, guard->right}, 2);
+    for (int i = 0; i < 2; i++)
+        stage = ig_latest_stage(b->dims, stage, guard->shapes[i].dims, guard->shapes[i].rank);
+    return stage;
 }
 
 void ig_add_guard(ig_builder *b, ig_guard_kind kind, ig_dim left, ig_dim right, const char *problem,
@@ -226,6 +236,7 @@ void ig_add_guard(ig_builder *b, ig_guard_kind kind, ig_dim left, ig_dim right, 
     int shown = 0;
     if (first && first->dtype != INGOT_NO_DTYPE) guard.shapes[shown++] = *first;
     if (second && second->dtype != INGOT_NO_DTYPE) guard.shapes[shown++] = *second;
+    guard.stage = stage_of_guard(b, &guard);
     if (!certainly_fails(b->dims, &guard)) {
         if (!is_recent(b->graph, &guard)) ig_append_guard(b, &guard);
     } else if (shown) {

@@ -14,6 +14,7 @@ typedef struct {
     ig_origin origin; /* given to new nodes and guards */
     ingot_error error;
     ig_value placeholder;
+    ig_region no_region; /* likewise */
 } ig_builder;
 
 void ig_builder_init(ig_builder *b, ig_graph *graph);
@@ -100,18 +101,5 @@ ig_value *ig_norm(ig_builder *b, ig_value *x, unsigned axes, float epsilon);
 /* With `ceil_mode`, a last partial window counts if it starts before the end of the input. */
 ig_value *ig_pool_over(ig_builder *b, ig_value *x, const ig_pool *pool, bool ceil_mode);
 ig_value *ig_resize_to(ig_builder *b, ig_value *x, const ig_resize *resize, const ig_dim *dims);
-
-/* ---- Regions ---- */
-
-/* New nodes go into the region until it ends. */
-ig_region *ig_begin_region(ig_builder *b);
-ig_value *ig_region_argument(ig_builder *b, const ig_type *type);
-void ig_end_region(ig_builder *b, ig_value *const *results, int count);
-/* The regions' results have the same types. Returns the first result. */
-ig_value *ig_if(ig_builder *b, ig_value *condition, ig_region *then, ig_region *otherwise);
-/* The body takes the INT64 trip number and the carried values, and gives a bool that says whether
- * to go on, and their next values. The loop gives their last values; returns the first. */
-ig_value *ig_loop(ig_builder *b, ig_value *limit, ig_value *start, ig_value *const *carried,
-                  int count, ig_region *body);
 
 #endif

@@ -30,6 +30,9 @@ bool ig_check_axis(ig_builder *b, const ig_value *x, int axis);
 /* The same, unless both can be held in one type of register. */
 bool ig_check_same_register(ig_builder *b, const ig_value *x, const ig_value *y);
 
+ig_value *ig_new_value(ig_builder *b, const ig_type *type, ig_node *node, bool varies);
+/* As ig_begin_region, with a symbol that is in the pool already. */
+ig_region *ig_open_region(ig_builder *b, ig_dim entered);
 /* A node of one operand and one result. */
 ig_value *ig_emit_on(ig_builder *b, const ig_node *prototype, ig_value *x, const ig_type *type);
 /* A node of one result whose epilogue is the accumulator alone. */

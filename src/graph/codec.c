@@ -188,6 +188,7 @@ void ig_code_guard(ig_codec *c, ig_guard *guard)
     CODE_ENUM(c, guard->kind, ig_guard_kind_names);
     guard->left = ig_code_dim(c, guard->left);
     guard->right = ig_code_dim(c, guard->right);
+    guard->stage = ig_code_dim(c, guard->stage);
     guard->origin = code_origin(c, guard->origin);
     guard->problem = ig_code_text(c, guard->problem);
     for (int i = 0; i < 2; i++) ig_code_type(c, &guard->shapes[i]);

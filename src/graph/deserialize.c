@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "graph/building.h"
 #include "graph/codec.h"
+#include "graph/control.h"
 #include "graph/serialize.h"
 #include "graph/verify.h"
 
@@ -88,7 +89,7 @@ static void read_nodes(reader *r);
 /* The builder limits the nesting, and with it this recursion. */
 static ig_region *read_region(reader *r)
 {
-    ig_region *region = ig_begin_region(&r->b);
+    ig_region *region = ig_open_region(&r->b, ig_code_dim(&r->c, IG_ZERO));
     definitions arguments = read_definitions(r);
     for (int i = 0; i < arguments.count && ok(r); i++)
         define(r, ig_region_argument(&r->b, &arguments.types[i]), &arguments.places[i]);
@@ -110,7 +111,7 @@ static void read_node(reader *r)
     ig_code_attributes(&r->c, &node);
     definitions results = read_definitions(r);
     node.output_count = results.count;
-    if (node.op == IG_OP_CONST || node.op == IG_OP_DIMS) {
+    if (node.op == IG_OP_CONST || node.op == IG_OP_DIMS || node.op == IG_OP_SIZES) {
         if (results.count != 1)
             ig_codec_fail(&r->c, "a constant has the wrong number of results");
         else if (node.op == IG_OP_CONST)
@@ -133,8 +134,9 @@ static void read_nodes(reader *r)
 static ig_dim read_symbol(reader *r)
 {
     const char *name = ig_code_text(&r->c, NULL);
-    int64_t low = ig_code_signed(&r->c, 0);
-    return ig_dim_symbol(r->b.dims, name, low, ig_code_signed(&r->c, 0));
+    int64_t low = ig_code_signed(&r->c, 0), high = ig_code_signed(&r->c, 0);
+    bool is_local = ig_code_number(&r->c, 0, 1);
+    return (is_local ? ig_dim_local_symbol : ig_dim_symbol)(r->b.dims, name, low, high);
 }
 
 static void read_pool(reader *r)

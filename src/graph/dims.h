@@ -25,6 +25,9 @@ ingot_status ig_dims_status(const ig_dims *pool, ingot_error *error);
 ig_dim ig_dim_const(ig_dims *pool, int64_t value);
 /* A new symbol in [low, high], whatever its name. */
 ig_dim ig_dim_symbol(ig_dims *pool, const char *name, int64_t low, int64_t high);
+/* One whose value comes during a run, from the data or the way taken, and not from an input's
+ * shape. Make them in the order in which a run reaches them. */
+ig_dim ig_dim_local_symbol(ig_dims *pool, const char *name, int64_t low, int64_t high);
 ig_dim ig_dim_add(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_sub(ig_dims *pool, ig_dim a, ig_dim b);
 ig_dim ig_dim_mul(ig_dims *pool, ig_dim a, ig_dim b);
@@ -48,6 +51,8 @@ int64_t ig_dim_const_or(const ig_dims *pool, ig_dim dim, int64_t otherwise);
 /* The symbol's number, or -1 if the dimension is anything but a plain symbol. */
 int ig_dim_symbol_index(const ig_dims *pool, ig_dim dim);
 bool ig_dim_uses_symbol(const ig_dims *pool, ig_dim dim, int symbol);
+/* The latest local symbol that it uses; IG_ZERO if the inputs' shapes decide it. */
+ig_dim ig_dim_stage(const ig_dims *pool, ig_dim dim);
 /* Bounds that always hold; they saturate at the ends of int64_t. */
 int64_t ig_dim_low(const ig_dims *pool, ig_dim dim);
 int64_t ig_dim_high(const ig_dims *pool, ig_dim dim);
@@ -66,5 +71,7 @@ int ig_dims_symbol_count(const ig_dims *pool);
  * that use it: a pool also holds expressions that nothing needs any more. */
 #define IG_DIM_OVERFLOW INT64_MIN
 void ig_dims_evaluate(const ig_dims *pool, const int64_t *symbol_values, int64_t *values);
+/* Sets a local symbol, and evaluates the expressions whose stage it is. */
+void ig_dims_evaluate_stage(const ig_dims *pool, ig_dim symbol, int64_t value, int64_t *values);
 
 #endif

@@ -59,6 +59,11 @@ static ig_dim append(ig_dims *pool, const ig_dim_entry *entry)
     if (!reserve_entry(pool)) return ig_dims_fail(pool, INGOT_OUT_OF_MEMORY);
     pool->entries[pool->count] = *entry;
     *find_slot(pool, &entry->formula) = pool->count + 1;
+    if (entry->stage != IG_ZERO) {
+        ig_symbol *symbol = &pool->symbols[pool->entries[entry->stage].formula.value];
+        pool->entries[symbol->last_of_stage].next_of_stage = pool->count;
+        symbol->last_of_stage = pool->count;
+    }
     return pool->count++;
 }
 
@@ -72,6 +77,7 @@ ig_dim ig_dims_intern(ig_dims *pool, ig_dim_formula formula)
         const ig_dim_entry *a = &pool->entries[formula.a], *b = &pool->entries[formula.b];
         entry.symbols = a->symbols | b->symbols;
         entry.length = (uint32_t)ig_min((int64_t)a->length + b->length + 1, UINT32_MAX);
+        entry.stage = a->stage > b->stage ? a->stage : b->stage;
         parts[1] = a->hash;
         parts[2] = b->hash;
     }
@@ -105,8 +111,21 @@ ig_dim ig_dim_symbol(ig_dims *pool, const char *name, int64_t low, int64_t high)
                           .hash = ig_hash(parts, sizeof parts, IG_DIM_SYMBOL),
                           .length = 1};
     pool->symbols = symbols;
-    symbols[pool->symbol_count++] = (ig_symbol){copy, append(pool, &entry)};
+    symbols[pool->symbol_count++] = (ig_symbol){.name = copy, .dim = append(pool, &entry)};
     return symbols[number].dim;
+}
+
+ig_dim ig_dim_local_symbol(ig_dims *pool, const char *name, int64_t low, int64_t high)
+{
+    ig_dim dim = ig_dim_symbol(pool, name, low, high);
+    if (dim != IG_ONE)
+        pool->entries[dim].stage = pool->symbols[pool->symbol_count - 1].last_of_stage = dim;
+    return dim;
+}
+
+ig_dim ig_dim_stage(const ig_dims *pool, ig_dim dim)
+{
+    return pool->entries[dim].stage;
 }
 
 static void destroy(ig_dims *pool)
@@ -219,19 +238,29 @@ ig_wide ig_dim_formula_apply(const ig_dim_formula *formula, ig_wide a, ig_wide b
     }
 }
 
+static void evaluate_one(const ig_dims *pool, ig_dim dim, int64_t *values)
+{
+    const ig_dim_formula *formula = &pool->entries[dim].formula;
+    if (formula->kind == IG_DIM_CONST) {
+        values[dim] = formula->value;
+    } else if (formula->kind != IG_DIM_SYMBOL) {
+        int64_t a = values[formula->a], b = values[formula->b];
+        ig_wide result = ig_dim_formula_apply(formula, a, b);
+        bool fits = a != IG_DIM_OVERFLOW && b != IG_DIM_OVERFLOW && result == (int64_t)result;
+        values[dim] = fits ? (int64_t)result : IG_DIM_OVERFLOW;
+    }
+}
+
 void ig_dims_evaluate_in_place(const ig_dims *pool, int64_t *values)
 {
-    for (ig_dim dim = 0; dim < pool->count; dim++) {
-        const ig_dim_formula *formula = &pool->entries[dim].formula;
-        if (formula->kind == IG_DIM_CONST) {
-            values[dim] = formula->value;
-        } else if (formula->kind != IG_DIM_SYMBOL) {
-            int64_t a = values[formula->a], b = values[formula->b];
-            ig_wide result = ig_dim_formula_apply(formula, a, b);
-            bool fits = a != IG_DIM_OVERFLOW && b != IG_DIM_OVERFLOW && result == (int64_t)result;
-            values[dim] = fits ? (int64_t)result : IG_DIM_OVERFLOW;
-        }
-    }
+    for (ig_dim dim = 0; dim < pool->count; dim++) evaluate_one(pool, dim, values);
+}
+
+void ig_dims_evaluate_stage(const ig_dims *pool, ig_dim symbol, int64_t value, int64_t *values)
+{
+    values[symbol] = value;
+    for (ig_dim dim = symbol; dim != IG_ZERO; dim = pool->entries[dim].next_of_stage)
+        evaluate_one(pool, dim, values);
 }
 
 void ig_dims_evaluate(const ig_dims *pool, const int64_t *symbol_values, int64_t *values)

@@ -38,11 +38,13 @@ typedef struct {
     uint64_t symbols;  /* a bit for each; the last bit stands for all the rest */
     uint64_t hash;     /* of the whole expression, whatever its handles */
     uint32_t length;   /* of the expression written out; saturates */
+    ig_dim stage;
+    ig_dim next_of_stage; /* IG_ZERO after the last */
 } ig_dim_entry;
 
 typedef struct {
     const char *name;
-    ig_dim dim;
+    ig_dim dim, last_of_stage;
 } ig_symbol;
 
 struct ig_dims {

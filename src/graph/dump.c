@@ -177,6 +177,7 @@ static void put_attributes(const dumper *d, const ig_node *node)
     switch (node->op) {
     case IG_OP_CONST: put_constant(d, node); break;
     case IG_OP_DIMS:
+    case IG_OP_SIZES:
         put_dims(d, " ", node->contents, ig_static_count(d->pool, &node->outputs[0]->type));
         break;
     case IG_OP_REDUCE:

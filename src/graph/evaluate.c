@@ -1,6 +1,9 @@
 /* Evaluating a whole graph, regions included. */
 #include "graph/evaluate.h"
 
+#include "base/file.h"
+#include "graph/attributes.h"
+#include "graph/binding.h"
 #include "graph/phrase.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
@@ -35,37 +38,109 @@ static int64_t scalar_of(const evaluator *e, const ig_value *value)
 
 static ingot_status run_region(evaluator *e, const ig_region *region);
 
+static ingot_status define_sizes(evaluator *e, const ig_node *node, ig_value *const *values,
+                                 int count)
+{
+    for (int i = 0; i < count; i++)
+        IG_TRY(ig_define_sizes(e->graph, node, values[i], e->values[values[i]->id].tensor.dims,
+                               e->dim_values, e->error));
+    return INGOT_OK;
+}
+
+static ingot_status enter(evaluator *e, const ig_node *node, const ig_region *region)
+{
+    IG_TRY(ig_define_symbol(e->graph, region->entered, 1, e->dim_values, e->error));
+    IG_TRY(define_sizes(e, node, region->arguments, region->argument_count));
+    return run_region(e, region);
+}
+
+static ingot_status run_sizes(evaluator *e, const ig_node *node)
+{
+    assign_all(e, node->outputs, node->inputs, 1);
+    const ig_tensor *x = &e->values[node->inputs[0]->id].tensor;
+    ig_cursor at = {0};
+    for (int64_t i = 0, count = ig_tensor_count(x); i < count; i++, ig_advance(&at, x))
+        IG_TRY(ig_define_symbol(e->graph, node->contents[i], ig_load(x, at.offset).integer,
+                                e->dim_values, e->error));
+    return INGOT_OK;
+}
+
 static ingot_status run_if(evaluator *e, const ig_node *node)
 {
     const ig_region *taken = node->regions[scalar_of(e, node->inputs[0]) ? 0 : 1];
-    IG_TRY(run_region(e, taken));
+    IG_TRY(enter(e, node, taken));
     assign_all(e, node->outputs, taken->results, node->output_count);
+    return define_sizes(e, node, node->outputs, node->output_count);
+}
+
+typedef struct {
+    ig_text bytes;
+    ingot_shape layer;
+} stack;
+
+static ingot_status push(evaluator *e, const ig_node *loop, stack *s, const ig_value *value,
+                         int64_t trip)
+{
+    ig_held *held = &e->values[value->id];
+    ingot_shape shape = ig_shape_at(&value->type, e->dim_values);
+    if (trip == 0) s->layer = shape;
+    IG_TRY(ig_check_stacked(e->graph, loop, &s->layer, &shape, e->error));
+    IG_TRY(ig_make_dense(held, e->error));
+    size_t bytes = (size_t)ig_tensor_count(&held->tensor) * ingot_dtype_size(value->type.dtype);
+    if (bytes) ig_text_append(&s->bytes, held->tensor.data, bytes);
+    return s->bytes.failed ? IG_NO_MEMORY(e->error) : INGOT_OK;
+}
+
+static ingot_status assign_copy(evaluator *e, const ig_value *to, const ingot_shape *shape,
+                                ig_bytes bytes)
+{
+    ig_blob *blob = ig_blob_copy(bytes.data, bytes.size);
+    if (!blob) return IG_NO_MEMORY(e->error);
+    assign(&e->values[to->id],
+           &(ig_held){ig_tensor_of_shape(to->type.dtype, shape, blob->data), blob});
+    ig_blob_release(blob);
     return INGOT_OK;
 }
 
 /* The loop's own results hold the carried values between trips, so the body may swap them. */
-static ingot_status run_loop(evaluator *e, const ig_node *node)
+static ingot_status run_trips(evaluator *e, const ig_node *node, stack *stacks)
 {
     const ig_region *body = node->regions[0];
-    int64_t limit = scalar_of(e, node->inputs[0]);
-    bool go_on = scalar_of(e, node->inputs[1]);
-    assign_all(e, node->outputs, node->inputs + 2, node->output_count);
-    for (int64_t trip = 0; trip < limit && go_on; trip++) {
-        ig_blob *number = ig_blob_copy(&trip, sizeof trip);
-        if (!number) return IG_NO_MEMORY(e->error);
-        assign(&e->values[body->arguments[0]->id],
-               &(ig_held){{.data = number->data, .dtype = INGOT_INT64}, number});
-        ig_blob_release(number);
-        assign_all(e, body->arguments + 1, node->outputs, node->output_count);
-        IG_TRY(run_region(e, body));
+    int carried = node->input_count - 2;
+    int64_t limit = scalar_of(e, node->inputs[0]), trip = 0;
+    assign_all(e, node->outputs, node->inputs + 2, carried);
+    for (bool go_on = scalar_of(e, node->inputs[1]); trip < limit && go_on; trip++) {
+        IG_TRY(
+            assign_copy(e, body->arguments[0], &(ingot_shape){0}, (ig_bytes){&trip, sizeof trip}));
+        assign_all(e, body->arguments + 1, node->outputs, carried);
+        IG_TRY(enter(e, node, body));
         go_on = scalar_of(e, body->results[0]);
-        assign_all(e, node->outputs, body->results + 1, node->output_count);
+        assign_all(e, node->outputs, body->results + 1, carried);
+        for (int i = carried; i < node->output_count; i++)
+            IG_TRY(push(e, node, &stacks[i], body->results[i + 1], trip));
     }
-    return INGOT_OK;
+    for (int i = carried; i < node->output_count; i++) {
+        ingot_shape shape =
+            ig_stack_shape(e->graph, node, node->outputs[i], trip, &stacks[i].layer, e->dim_values);
+        IG_TRY(assign_copy(e, node->outputs[i], &shape,
+                           (ig_bytes){ig_text_string(&stacks[i].bytes), stacks[i].bytes.size}));
+    }
+    return define_sizes(e, node, node->outputs, node->output_count);
 }
 
-static ingot_status run_plain_node(evaluator *e, const ig_node *node)
+static ingot_status run_loop(evaluator *e, const ig_node *node)
 {
+    stack *stacks = calloc((size_t)node->output_count + 1, sizeof *stacks);
+    if (!stacks) return IG_NO_MEMORY(e->error);
+    ingot_status status = run_trips(e, node, stacks);
+    for (int i = 0; i < node->output_count; i++) ig_text_free(&stacks[i].bytes);
+    free(stacks);
+    return status;
+}
+
+static ingot_status run_plain_node(evaluator *e, ig_node *node)
+{
+    IG_TRY(ig_check_node_sizes(e->graph, node, e->dim_values, e->error));
     ig_held **held = calloc((size_t)node->input_count + node->output_count, sizeof *held);
     if (!held) return IG_NO_MEMORY(e->error);
     ig_held **outputs = held + node->input_count;
@@ -84,9 +159,10 @@ static ingot_status run_plain_node(evaluator *e, const ig_node *node)
 static ingot_status run_region(evaluator *e, const ig_region *region)
 {
     for (int i = 0; i < region->node_count; i++) {
-        const ig_node *node = region->nodes[i];
+        ig_node *node = region->nodes[i];
         if (node->op == IG_OP_INPUT) continue;
-        IG_TRY(node->op == IG_OP_IF     ? run_if(e, node)
+        IG_TRY(node->op == IG_OP_SIZES  ? run_sizes(e, node)
+               : node->op == IG_OP_IF   ? run_if(e, node)
                : node->op == IG_OP_LOOP ? run_loop(e, node)
                                         : run_plain_node(e, node));
         for (int k = 0; k < node->input_count && !region->parent; k++) {

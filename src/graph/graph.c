@@ -57,10 +57,16 @@ int ig_operand_count(const ig_node *node)
     }
 }
 
+bool ig_is_control(const ig_node *node)
+{
+    return node->op == IG_OP_SIZES || node->op == IG_OP_IF || node->op == IG_OP_LOOP;
+}
+
 bool ig_is_kernel(const ig_node *node)
 {
-    return node->op != IG_OP_INPUT && node->op != IG_OP_CONST && node->op != IG_OP_RESHAPE &&
-           node->op != IG_OP_VIEW && node->op != IG_OP_CONCAT;
+    return node->op != IG_OP_INPUT && node->op != IG_OP_CONST && node->op != IG_OP_DIMS &&
+           node->op != IG_OP_RESHAPE && node->op != IG_OP_VIEW && node->op != IG_OP_CONCAT &&
+           !ig_is_control(node);
 }
 
 ig_node *ig_made_by(const ig_value *value, ig_op op)

@@ -61,6 +61,7 @@ typedef struct {
     X(TOP_K, top_k)           /* x [A, B, C] */                                                    \
     X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU */          \
     X(FRAMES, frames)         /* a table of ingot_frame_row */                                     \
+    X(SIZES, sizes)           /* INT64 x, whose elements, clamped, become local symbols */         \
     X(IF, if)                 /* a bool scalar; regions: then, else */                             \
     X(LOOP, loop)             /* an INT64 trip limit, a bool, carried values; see ig_loop */
 
@@ -177,7 +178,7 @@ struct ig_node {
     ig_region *regions[2];
     union {
         ig_const constant;
-        const ig_dim *contents; /* dims */
+        const ig_dim *contents; /* dims; sizes: the symbols */
         ig_reduce reduce;
         ig_view view;
         int concat_axis;
@@ -194,6 +195,7 @@ struct ig_node {
 /* Nodes in running order. They may use the values of any region around them. */
 struct ig_region {
     ig_region *parent;
+    ig_dim entered; /* the local symbol that comes before all those made within */
     ig_node **nodes;
     ig_value **arguments, **results;
     int node_count, argument_count, result_count;
@@ -215,10 +217,11 @@ typedef struct {
 /* BROADCASTS: left is 1, or equals right. */
 typedef enum { IG_GUARD_EQUAL, IG_GUARD_AT_MOST, IG_GUARD_BROADCASTS } ig_guard_kind;
 
-/* What the model needs of its shapes and could not be proved; checked when shapes are set. */
+/* What the model needs of its shapes and could not be proved; checked when shapes are set,
+ * or when a run gives the local symbol `stage` its value. */
 typedef struct {
     ig_guard_kind kind;
-    ig_dim left, right;
+    ig_dim left, right, stage;
     ig_origin origin;
     const char *problem; /* such as "the shapes do not broadcast" */
     ig_type shapes[2];   /* shown in the error, unless the dtype is INGOT_NO_DTYPE */
@@ -228,7 +231,8 @@ typedef enum {
     IG_BUFFER_INPUT,
     IG_BUFFER_OUTPUT,
     IG_BUFFER_CONST,
-    IG_BUFFER_SCRATCH
+    IG_BUFFER_SCRATCH,
+    IG_BUFFER_HELD /* outlasts its segment: see passes/segments.c */
 } ig_buffer_kind;
 
 /* Every buffer starts at a multiple of 16 bytes on a GPU, and of its element size on a CPU. */
@@ -253,6 +257,7 @@ typedef struct {
     /* A placed graph has buffers. Only its kernels do work: see ig_is_kernel. */
     ig_buffer *buffers;
     int buffer_count;
+    bool is_segment; /* its inputs are values of another graph, and have any sizes */
     atomic_int references;
     ig_blob **blobs; /* kept alive for the constants */
     int blob_count;
@@ -266,7 +271,10 @@ void ig_graph_release(ig_graph *graph);
 const char *ig_op_name(ig_op op);
 /* How many of a node's inputs are operands. */
 int ig_operand_count(const ig_node *node);
-/* False for input, const, reshape, view and concat, which in a placed graph only name memory. */
+/* Sizes, if and loop, for which a run stops to look at the data. */
+bool ig_is_control(const ig_node *node);
+/* False for control, and for leaves, reshape, view and concat, which in a placed graph only name
+ * memory or sizes. */
 bool ig_is_kernel(const ig_node *node);
 /* The node that made the value, if it has this op; else NULL. */
 ig_node *ig_made_by(const ig_value *value, ig_op op);

@@ -88,6 +88,7 @@ static void put_node(writer *w, const ig_node *node)
     put(w, regions);
     for (int k = 0; k < regions; k++) {
         const ig_region *region = node->regions[k];
+        put(w, region->entered);
         put_definitions(w, region->arguments, region->argument_count);
         put_nodes(w, region);
         put_uses(w, region->results, region->result_count);
@@ -97,7 +98,7 @@ static void put_node(writer *w, const ig_node *node)
     ig_code_attributes(&w->c, &copy);
     put_definitions(w, node->outputs, node->output_count);
     if (node->op == IG_OP_CONST) put(w, place_constant(w, node));
-    if (node->op != IG_OP_DIMS) return;
+    if (node->op != IG_OP_DIMS && node->op != IG_OP_SIZES) return;
     size_t count = ig_static_count(w->graph->dims, &node->outputs[0]->type);
     put(w, count);
     for (size_t i = 0; i < count; i++) put(w, node->contents[i]);
@@ -120,6 +121,7 @@ static void put_pool(writer *w, const ig_dims *pool)
         ig_code_text(&w->c, pool->symbols[entry.formula.value].name);
         ig_code_signed(&w->c, entry.low);
         ig_code_signed(&w->c, entry.high);
+        put(w, entry.stage != IG_ZERO);
     }
 }
 

@@ -1,12 +1,15 @@
 /* Binding a graph's symbols, and saying why a set of shapes does not fit. */
 #include "graph/shapes.h"
 
+#include "base/sizes.h"
 #include "graph/attributes.h"
 #include "graph/binding.h"
+#include "graph/control.h"
 #include "graph/dims_pool.h"
 #include "graph/phrase.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static ingot_status refuse_shape(const ig_graph *graph, int input, const ingot_shape *shape,
                                  ingot_error *error)
@@ -103,11 +106,16 @@ void ig_blame_inputs(ingot_error *error, const ig_graph *graph, const ig_dim *di
         ig_dim dim = graph->dims->symbols[symbol].dim;
         bool used = false;
         for (int i = 0; i < count; i++) used |= ig_dim_uses_symbol(graph->dims, dims[i], symbol);
-        input_axis where =
-            used && dim_values[dim] != IG_UNBOUND ? first_use(graph, dim) : (input_axis){0};
-        if (!where.input) continue;
-        ig_error_append(error, "%saxis %d of input '%s' (%s = %" PRId64 ")", lead, where.axis,
-                        where.input, ig_dim_phrase(graph->dims, dim).text, dim_values[dim]);
+        if (!used || dim_values[dim] == IG_UNBOUND) continue;
+        input_axis where = first_use(graph, dim);
+        if (where.input)
+            ig_error_append(error, "%saxis %d of input '%s' (%s = %" PRId64 ")", lead, where.axis,
+                            where.input, ig_dim_phrase(graph->dims, dim).text, dim_values[dim]);
+        else if (ig_dim_stage(graph->dims, dim) != IG_ZERO)
+            ig_error_append(error, "%sthe data (%s = %" PRId64 ")", lead,
+                            ig_dim_phrase(graph->dims, dim).text, dim_values[dim]);
+        else
+            continue;
         lead = " and ";
     }
 }
@@ -118,10 +126,10 @@ typedef struct {
     ingot_error *error;
 } checker;
 
-static ingot_shape shape_of(const checker *c, const ig_type *type)
+ingot_shape ig_shape_at(const ig_type *type, const int64_t *dim_values)
 {
     ingot_shape shape = {.rank = type->rank};
-    for (int axis = 0; axis < type->rank; axis++) shape.dims[axis] = c->values[type->dims[axis]];
+    for (int axis = 0; axis < type->rank; axis++) shape.dims[axis] = dim_values[type->dims[axis]];
     return shape;
 }
 
@@ -153,7 +161,7 @@ static ingot_status check_guard(const checker *c, const ig_guard *guard)
         return INGOT_OK;
     ig_error_set(c->error, INGOT_INVALID_ARGUMENT, "%s", guard->problem);
     for (int i = 0; i < 2 && guard->shapes[i].dtype != INGOT_NO_DTYPE; i++) {
-        ingot_shape shape = shape_of(c, &guard->shapes[i]);
+        ingot_shape shape = ig_shape_at(&guard->shapes[i], c->values);
         ig_error_append(c->error, "%s%s", i ? " and " : ": ",
                         ig_sizes_phrase(shape.dims, shape.rank).text);
     }
@@ -162,7 +170,7 @@ static ingot_status check_guard(const checker *c, const ig_guard *guard)
 
 static ingot_status check_type(const checker *c, ig_origin origin, const ig_type *type)
 {
-    ingot_shape shape = shape_of(c, type);
+    ingot_shape shape = ig_shape_at(type, c->values);
     size_t bytes;
     if (ig_shape_bytes(&shape, type->dtype, &bytes)) return INGOT_OK;
     IG_TRY(check_fit(c, origin, type->dims, type->rank));
@@ -203,13 +211,16 @@ static ingot_status check_node(const checker *c, ig_node *node)
     return check_program(c, node->origin, node->epilogue);
 }
 
-static ingot_status check_region(const checker *c, const ig_region *region)
+ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *node, const int64_t *dim_values,
+                                 ingot_error *error)
 {
-    for (int i = 0; i < region->node_count; i++) {
-        ig_node *node = region->nodes[i];
-        IG_TRY(check_node(c, node));
-        for (int k = 0; k < 2 && node->regions[k]; k++) IG_TRY(check_region(c, node->regions[k]));
-    }
+    return check_node(&(checker){graph, dim_values, error}, node);
+}
+
+static ingot_status check_guards(const checker *c, ig_dim stage)
+{
+    for (int i = 0; i < c->graph->guard_count; i++)
+        if (c->graph->guards[i].stage == stage) IG_TRY(check_guard(c, &c->graph->guards[i]));
     return INGOT_OK;
 }
 
@@ -227,9 +238,51 @@ ingot_status ig_bind_shapes(const ig_graph *graph, const ingot_shape *shapes, in
     }
     ig_dims_evaluate_in_place(pool, dim_values);
     const checker c = {graph, dim_values, error};
-    for (int i = 0; i < graph->guard_count; i++) IG_TRY(check_guard(&c, &graph->guards[i]));
-    IG_TRY(check_region(&c, &graph->body));
-    for (int i = 0; i < graph->buffer_count; i++)
-        IG_TRY(check_fit(&c, (ig_origin){0}, &graph->buffers[i].bytes, 1));
+    IG_TRY(check_guards(&c, IG_ZERO));
+    for (int i = 0; i < graph->body.node_count && !ig_is_control(graph->body.nodes[i]); i++)
+        IG_TRY(check_node(&c, graph->body.nodes[i]));
     return INGOT_OK;
+}
+
+ingot_status ig_define_symbol(const ig_graph *graph, ig_dim symbol, int64_t value,
+                              int64_t *dim_values, ingot_error *error)
+{
+    const ig_dims *pool = graph->dims;
+    value = ig_max(ig_dim_low(pool, symbol), ig_min(value, ig_dim_high(pool, symbol)));
+    ig_dims_evaluate_stage(pool, symbol, value, dim_values);
+    return check_guards(&(checker){graph, dim_values, error}, symbol);
+}
+
+ingot_status ig_define_sizes(const ig_graph *graph, const ig_node *node, const ig_value *value,
+                             const int64_t *sizes, int64_t *dim_values, ingot_error *error)
+{
+    for (int axis = 0; axis < value->type.rank; axis++) {
+        ig_dim dim = value->type.dims[axis];
+        if (ig_defines_size(graph->dims, node, dim))
+            IG_TRY(ig_define_symbol(graph, dim, sizes[axis], dim_values, error));
+    }
+    return INGOT_OK;
+}
+
+ingot_status ig_check_stacked(const ig_graph *graph, const ig_node *loop, const ingot_shape *first,
+                              const ingot_shape *now, ingot_error *error)
+{
+    if (memcmp(first->dims, now->dims, now->rank * sizeof *now->dims) == 0) return INGOT_OK;
+    ig_error_set(error, INGOT_INVALID_ARGUMENT,
+                 "a scan output must keep its shape from trip to trip: %s and %s",
+                 ig_sizes_phrase(first->dims, first->rank).text,
+                 ig_sizes_phrase(now->dims, now->rank).text);
+    ig_blame_origin(error, graph, loop->origin);
+    return INGOT_INVALID_ARGUMENT;
+}
+
+ingot_shape ig_stack_shape(const ig_graph *graph, const ig_node *loop, const ig_value *stack,
+                           int64_t trips, const ingot_shape *layer, const int64_t *dim_values)
+{
+    ingot_shape shape = ig_shape_at(&stack->type, dim_values);
+    shape.dims[0] = trips;
+    for (int axis = 1; axis < shape.rank; axis++)
+        if (ig_defines_size(graph->dims, loop, stack->type.dims[axis]))
+            shape.dims[axis] = trips ? layer->dims[axis - 1] : 0;
+    return shape;
 }

@@ -148,7 +148,7 @@ static const char *input_problem(verifier *v, const ig_named *input)
     definition *defined = &v->definitions[input->value->id];
     IG_REQUIRE(!defined->is_named_input, "an input is listed twice");
     defined->is_named_input = true;
-    IG_REQUIRE(ig_suits_input(v->graph->dims, &input->value->type),
+    IG_REQUIRE(v->graph->is_segment || ig_suits_input(v->graph->dims, &input->value->type),
                "an input's size is neither a constant nor a plain symbol");
     return NULL;
 }
@@ -171,7 +171,7 @@ static const char *guard_problem(const ig_graph *graph, const ig_guard *guard)
 {
     IG_REQUIRE(ig_enum_has(&ig_guard_kind_names, (int)guard->kind) && guard->problem,
                "a guard has no kind or no message");
-    IG_REQUIRE(knows_dims(graph, (ig_dim[]){guard->left, guard->right}, 2),
+    IG_REQUIRE(knows_dims(graph, (ig_dim[]){guard->left, guard->right, guard->stage}, 3),
                "a guard has a dimension that is not in the pool");
     for (int i = 0; i < 2; i++) {
         const ig_type *shape = &guard->shapes[i];

@@ -1,6 +1,7 @@
 #include "graph/verify_node.h"
 
 #include "graph/attributes.h"
+#include "graph/control.h"
 #include "graph/vision.h"
 
 #include <math.h>
@@ -258,29 +259,18 @@ static const char *composite_problem(const ig_dims *pool, const ig_node *node, c
     }
 }
 
-static const char *control_problem(const ig_node *node)
-{
-    bool is_if = node->op == IG_OP_IF;
-    IG_PASS_ON(is_if ? ig_if_problem(node) : ig_loop_problem(node));
-    ig_value *const *results = node->regions[0]->results;
-    for (int i = 0; i < node->output_count; i++)
-        IG_REQUIRE(ig_same_type(&node->outputs[i]->type, &results[is_if ? i : i + 1]->type),
-                   "its results are not of its region's types");
-    return NULL;
-}
-
 static const char *form_problem(const ig_node *node)
 {
     ig_op op = node->op;
     IG_REQUIRE(ig_enum_has(&ig_op_names, (int)op), "its op is unknown");
     bool has_epilogue =
         op == IG_OP_MAP || op == IG_OP_REDUCE || op == IG_OP_MATMUL || op == IG_OP_CONV;
-    bool is_control = op == IG_OP_IF || op == IG_OP_LOOP;
+    bool has_regions = op == IG_OP_IF || op == IG_OP_LOOP;
     int operands = ig_operand_count(node);
     IG_REQUIRE(has_epilogue ? node->input_count >= operands : node->input_count == operands,
                "it has the wrong number of inputs");
     IG_REQUIRE(op != IG_OP_CONCAT || node->input_count > 0, "it has no inputs");
-    IG_REQUIRE(is_control ||
+    IG_REQUIRE(has_regions ||
                    node->output_count == (op == IG_OP_NMS                               ? 3
                                           : op == IG_OP_TOP_K || op == IG_OP_MASKED_MAX ? 2
                                                                                         : 1) ||
@@ -289,7 +279,7 @@ static const char *form_problem(const ig_node *node)
     IG_REQUIRE((has_epilogue || node->epilogue.count == 0) &&
                    (op == IG_OP_REDUCE || node->prologue.count == 0),
                "it has a program that its op does not take");
-    IG_REQUIRE((node->regions[0] != NULL) == is_control &&
+    IG_REQUIRE((node->regions[0] != NULL) == has_regions &&
                    (node->regions[1] != NULL) == (op == IG_OP_IF),
                "it has the wrong number of regions");
     return NULL;
@@ -307,8 +297,9 @@ const char *ig_node_problem(const ig_dims *pool, ig_node *node)
     case IG_OP_DIMS: return constant_problem(pool, node);
     case IG_OP_MAP: return epilogue_problem(pool, node, INGOT_NO_DTYPE);
     case IG_OP_REDUCE: return reduce_problem(pool, node);
+    case IG_OP_SIZES:
     case IG_OP_IF:
-    case IG_OP_LOOP: return control_problem(node);
+    case IG_OP_LOOP: return ig_control_problem(pool, node);
     case IG_OP_MASKED_MAX:
     case IG_OP_TOP_K:
     case IG_OP_NMS:

@@ -3,6 +3,7 @@
 #ifndef HARNESS_KIT_H
 #define HARNESS_KIT_H
 
+#include "graph/control.h"
 #include "graph/expr.h"
 #include "graph/tensor.h"
 

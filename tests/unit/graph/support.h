@@ -2,6 +2,7 @@
 #ifndef IG_TESTS_GRAPH_SUPPORT_H
 #define IG_TESTS_GRAPH_SUPPORT_H
 
+#include "graph/control.h"
 #include "graph/evaluate.h"
 #include "graph/expr.h"
 
