@@ -68,6 +68,9 @@ static double apply_real(ig_scalar_op op, const ig_scalar *args)
     case IG_TANH: return tanh(x);
     case IG_ERF: return erf(x);
     case IG_SIGMOID: return 1 / (1 + exp(-x));
+    case IG_SIN: return sin(x);
+    case IG_COS: return cos(x);
+    case IG_ATAN: return atan(x);
     case IG_ADD: return x + y;
     case IG_SUB: return x - y;
     case IG_MUL: return x * y;

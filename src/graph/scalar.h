@@ -31,6 +31,9 @@
     X(TANH, tanh, 1, FLOAT)                                                                        \
     X(ERF, erf, 1, FLOAT)                                                                          \
     X(SIGMOID, sigmoid, 1, FLOAT)                                                                  \
+    X(SIN, sin, 1, FLOAT)                                                                          \
+    X(COS, cos, 1, FLOAT)                                                                          \
+    X(ATAN, atan, 1, FLOAT)                                                                        \
     X(NOT, not, 1, BITS)                                                                           \
     X(ADD, add, 2, NUMBER)                                                                         \
     X(SUB, sub, 2, NUMBER)                                                                         \

@@ -18,6 +18,8 @@ FIRST_OPSET = 7
 # The first input of each operator whose later inputs set a shape. Those become initializers.
 SHAPE_OPERANDS = {
     **dict.fromkeys(["ConstantOfShape", "Range"], 0),
+    **dict.fromkeys(["BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"], 0),
+    "OneHot": 1,
     **dict.fromkeys(["Dropout", "Expand", "Pad", "Reshape", "Resize", "Slice", "Split"], 1),
     **dict.fromkeys(["Squeeze", "Tile", "Unsqueeze", "Upsample", "Reduce"], 1),
 }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+import numeric_models  # noqa: F401 (it adds to FAMILIES)
 import support
 from onnx_support import Model, assert_matches, reference
 from operator_models import FAMILIES, IMAGE, size_of

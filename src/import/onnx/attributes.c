@@ -1,4 +1,5 @@
 #include "import/onnx/lowering.h"
+#include "import/onnx/tensors.h"
 
 #include <string.h>
 
@@ -48,6 +49,19 @@ float ig_onnx_float(ig_lowering *op, const char *name, float otherwise)
 {
     const ig_onnx_attribute *attribute = ig_onnx_find(op, name, IG_ONNX_FLOAT);
     return attribute ? attribute->real : otherwise;
+}
+
+ingot_dtype ig_onnx_dtype_attribute(ig_lowering *op, const char *name, ingot_dtype otherwise)
+{
+    int64_t code = ig_onnx_int(op, name, 0);
+    return code ? ig_onnx_dtype(op->b, code, op->node->outputs[0]) : otherwise;
+}
+
+double ig_onnx_norm_order(ig_lowering *op)
+{
+    int64_t order = ig_onnx_int(op, "p", 2);
+    if (order < 1) IG_INVALID(op, "'p' must be positive");
+    return order < 1 ? 1 : (double)order;
 }
 
 int ig_onnx_choice(ig_lowering *op, const char *name, const char *const *choices)

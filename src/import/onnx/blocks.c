@@ -37,6 +37,21 @@ ig_value *ig_onnx_combine(ig_builder *b, ig_scalar_op op, ig_value *x, ig_value 
     return ig_map(&e, ig_expr_binary(&e, op, args[0], args[1]), &type);
 }
 
+ig_value *ig_onnx_stored_as(ig_builder *b, ig_value *x, ingot_dtype dtype)
+{
+    if (x->type.dtype == dtype) return x;
+    return ig_register_type(dtype) == x->type.dtype ? ig_copy(b, x, dtype) : ig_cast(b, x, dtype);
+}
+
+ig_value *ig_onnx_power(ig_builder *b, ig_value *x, double p)
+{
+    ig_type type = x->type;
+    type.dtype = ig_register_type(type.dtype);
+    ig_expr e = {.b = b};
+    ig_reg size = ig_expr_unary(&e, IG_ABS, ig_expr_load(&e, x));
+    return ig_map(&e, ig_expr_with(&e, IG_POW, size, p), &type);
+}
+
 ig_value *ig_onnx_mean(ig_builder *b, ig_value *x, unsigned axes, bool keep_axes, ingot_dtype dtype)
 {
     ig_dim count = IG_ONE;

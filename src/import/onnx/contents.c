@@ -211,11 +211,12 @@ static const ig_number *compute(ig_contents *c, const ig_node *node)
 
 static void follow(ig_contents *c, const ig_node *node)
 {
-    known result = {.from_data = node->op == IG_OP_INPUT};
+    known result = {.from_data = node->op == IG_OP_INPUT || ig_is_control(node)};
     for (int i = 0; i < node->input_count; i++)
         result.from_data |= c->known[node->inputs[i]->id].from_data;
     bool is_leaf = node->op == IG_OP_CONST || node->op == IG_OP_DIMS;
-    if (!result.from_data && !is_leaf && is_small(c, &node->outputs[0]->type))
+    if (!result.from_data && !is_leaf && node->output_count > 0 &&
+        is_small(c, &node->outputs[0]->type))
         result.numbers = compute(c, node);
     for (int i = 0; i < node->output_count; i++) c->known[node->outputs[i]->id] = result;
 }

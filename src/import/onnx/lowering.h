@@ -10,7 +10,7 @@
 #include "import/onnx/external.h"
 
 /* The most inputs of an operator that is not variadic. */
-#define IG_ONNX_MAX_INPUTS 5
+#define IG_ONNX_MAX_INPUTS 9
 
 typedef struct {
     ig_builder *b;
@@ -43,6 +43,10 @@ void ig_onnx_ignore(ig_lowering *op, const char *name);
 int64_t ig_onnx_int(ig_lowering *op, const char *name, int64_t otherwise);
 int64_t ig_onnx_required_int(ig_lowering *op, const char *name);
 float ig_onnx_float(ig_lowering *op, const char *name, float otherwise);
+/* `otherwise` if it is absent or undefined. */
+ingot_dtype ig_onnx_dtype_attribute(ig_lowering *op, const char *name, ingot_dtype otherwise);
+/* The order "p" of a norm: positive, and 2 if absent. */
+double ig_onnx_norm_order(ig_lowering *op);
 /* The index of a string among `choices`, which end with NULL; 0 if absent. */
 int ig_onnx_choice(ig_lowering *op, const char *name, const char *const *choices);
 void ig_onnx_refuse_unread(ig_lowering *op);
@@ -60,9 +64,12 @@ typedef struct {
 
 /* x as a const node, or NULL if it is not a constant of modest size. */
 ig_value *ig_onnx_constant(ig_lowering *op, ig_value *x);
-/* The elements of x, none unknown; NULL on failure. `name` is the operand's, for errors. */
+/* The elements of x, if constants and shapes decide them all; else NULL. */
+const ig_number *ig_onnx_known_numbers(ig_lowering *op, ig_value *x, int *count);
+/* The same, or a refusal. `name` is the operand's, for errors. */
 const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name, int *count);
-/* Integers, from the attribute `name` if there is one, else from x, which may be NULL. */
+/* Integers, from the attribute `name` if there is one, else from x, which may be NULL. Those that
+ * only a run can know are read then, as symbols of either sign. */
 ig_onnx_list ig_onnx_integers(ig_lowering *op, const char *name, ig_value *x);
 ig_onnx_list ig_onnx_required_integers(ig_lowering *op, const char *name, ig_value *x);
 /* An item that must not depend on sizes. */
@@ -84,12 +91,24 @@ bool ig_onnx_check_same_type(ig_lowering *op, const ig_value *x, const ig_value 
 
 /* ---- Building blocks ---- */
 
+/* The window of a convolution over the first input, from the attributes; no weights for a pool. */
+ig_window ig_onnx_forward_window(ig_lowering *op, const ig_value *weights);
 /* Broadcasts the values and loads each; a lone constant becomes an immediate. Returns the type of
  * a map over them, with the first one's dtype. */
 ig_type ig_onnx_load(ig_expr *e, ig_value *const *values, int count, ig_reg *loaded);
 /* `x op y`, stored as `dtype`. The operands may be stored as different float types. */
 ig_value *ig_onnx_combine(ig_builder *b, ig_scalar_op op, ig_value *x, ig_value *y,
                           ingot_dtype dtype);
+/* x as `dtype`. Unlike a cast's, its rounding to a narrow float may be fused away. */
+ig_value *ig_onnx_stored_as(ig_builder *b, ig_value *x, ingot_dtype dtype);
+/* |x| to the power p, of x's register type. */
+ig_value *ig_onnx_power(ig_builder *b, ig_value *x, double p);
+ig_value *ig_onnx_log_softmax(ig_builder *b, ig_value *x, unsigned axes);
+/* As MatMul, and as Conv or ConvTranspose with the node's attributes. x has the shape of input 0.
+ */
+ig_value *ig_onnx_matmul(ig_lowering *op, ig_value *x, ig_value *y);
+ig_value *ig_onnx_convolve(ig_lowering *op, ig_value *x, ig_value *weights, ig_value *bias,
+                           bool transposed);
 /* Stored as `dtype`; a narrow float's sum is narrowed only after the division. */
 ig_value *ig_onnx_mean(ig_builder *b, ig_value *x, unsigned axes, bool keep_axes,
                        ingot_dtype dtype);

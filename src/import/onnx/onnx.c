@@ -1,5 +1,6 @@
 #include "import/onnx/onnx.h"
 
+#include "import/onnx/functions.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/tensors.h"
 #include "import/onnx/wiring.h"
@@ -93,8 +94,11 @@ static void add_node(importer *im, const ig_onnx_node *node)
                       .scratch = &im->scratch,
                       .contents = &im->contents,
                       .files = &im->files,
-                      .opset = im->model.opset,
+                      .opset = node->opset ? node->opset : im->model.opset,
                       .node = node};
+    if (op.opset < FIRST_OPSET)
+        IG_REFUSE(&op, "its function uses opset %" PRId64 ", and Ingot reads opset %d and later",
+                  op.opset, FIRST_OPSET);
     size_t output_count = (size_t)node->output_count;
     op.inputs =
         ig_onnx_alloc(&op, (size_t)node->input_count + IG_ONNX_MAX_INPUTS, sizeof *op.inputs);
@@ -170,6 +174,7 @@ static ingot_status import_into(importer *im, ig_graph *graph, ingot_error *erro
 {
     const ig_blob *file = im->files.model;
     IG_TRY(ig_onnx_read_model(file->data, file->size, &im->scratch, &im->model, error));
+    IG_TRY(ig_onnx_inline_functions(&im->model, &im->scratch, error));
     IG_TRY(check_model(im, error));
     IG_TRY(ig_onnx_wire(&im->model, &im->scratch, &im->wiring, error));
     size_t most_symbols = (size_t)im->model.input_count * INGOT_MAX_RANK;

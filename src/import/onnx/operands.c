@@ -1,5 +1,6 @@
 /* Reading and checking a node's operands. */
 #include "base/sizes.h"
+#include "graph/control.h"
 #include "graph/dump.h"
 #include "graph/evaluate.h"
 #include "import/onnx/lowering.h"
@@ -39,7 +40,7 @@ static bool read_numbers(ig_lowering *op, const ig_value *x, ig_number *numbers,
     return true;
 }
 
-const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name, int *count)
+const ig_number *ig_onnx_known_numbers(ig_lowering *op, ig_value *x, int *count)
 {
     int64_t size = ig_onnx_count(op->b->dims, &x->type);
     if (size >= 0 && size <= MAX_FOLDED_ELEMENTS) {
@@ -49,6 +50,14 @@ const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name,
         ig_value *folded = ig_onnx_constant(op, x);
         if (numbers && folded && read_numbers(op, folded, numbers, *count)) return numbers;
     }
+    *count = 0;
+    return NULL;
+}
+
+const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name, int *count)
+{
+    const ig_number *numbers = ig_onnx_known_numbers(op, x, count);
+    if (numbers) return numbers;
     if (ig_contents_from_data(op->contents, x))
         IG_REFUSE(op,
                   "'%s' depends on the values of an input, and Ingot needs it to follow from "
@@ -59,7 +68,6 @@ const ig_number *ig_onnx_numbers(ig_lowering *op, ig_value *x, const char *name,
                   "'%s' is computed from dynamic sizes in a way that Ingot cannot follow; export "
                   "the model with those sizes fixed",
                   name);
-    *count = 0;
     return NULL;
 }
 
@@ -76,7 +84,12 @@ ig_onnx_list ig_onnx_integers(ig_lowering *op, const char *name, ig_value *x)
     if (x && x->type.dtype != INGOT_INT64 && x->type.dtype != INGOT_INT32)
         IG_INVALID(op, "'%s' must be int64, not %s", name, ingot_dtype_name(x->type.dtype));
     else if (x)
-        numbers = ig_onnx_numbers(op, x, name, &count);
+        numbers = ig_onnx_known_numbers(op, x, &count);
+    if (x && !numbers) {
+        const ig_dim *sizes = ig_read_sizes(op->b, x, name, -IG_SYMBOL_MAX, IG_SYMBOL_MAX);
+        count = (int)ig_onnx_count(op->b->dims, &x->type);
+        return sizes ? (ig_onnx_list){true, count, sizes} : (ig_onnx_list){0};
+    }
     ig_dim *items = attribute || numbers ? ig_onnx_alloc(op, (size_t)count, sizeof *items) : NULL;
     if (!items) return (ig_onnx_list){0};
     for (int i = 0; i < count; i++) {

@@ -79,6 +79,7 @@ static bool accepts(ig_onnx_takes takes, ingot_dtype dtype)
     switch (takes) {
     case IG_TAKES_NUMBER: return dtype != INGOT_BOOL;
     case IG_TAKES_FLOAT: return ig_dtype_is_float(dtype);
+    case IG_TAKES_INTEGER: return dtype != INGOT_BOOL && !ig_dtype_is_float(dtype);
     case IG_TAKES_BOOL: return dtype == INGOT_BOOL;
     default: return true;
     }

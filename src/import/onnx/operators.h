@@ -7,7 +7,13 @@
 #include <limits.h>
 
 /* What an operator takes as its first input. */
-typedef enum { IG_TAKES_ANY, IG_TAKES_NUMBER, IG_TAKES_FLOAT, IG_TAKES_BOOL } ig_onnx_takes;
+typedef enum {
+    IG_TAKES_ANY,
+    IG_TAKES_NUMBER,
+    IG_TAKES_FLOAT,
+    IG_TAKES_INTEGER,
+    IG_TAKES_BOOL
+} ig_onnx_takes;
 
 /* As the most inputs: any number, with none left out. */
 #define IG_VARIADIC INT_MAX
@@ -24,13 +30,21 @@ typedef struct {
 #define IG_ONNX_FAMILIES(X)                                                                        \
     X(activations)                                                                                 \
     X(arithmetic)                                                                                  \
+    X(attention)                                                                                   \
+    X(einsum)                                                                                      \
     X(generators)                                                                                  \
     X(indexing)                                                                                    \
+    X(losses)                                                                                      \
     X(normalizations)                                                                              \
+    X(patterns)                                                                                    \
+    X(picking)                                                                                     \
     X(products)                                                                                    \
+    X(quantization)                                                                                \
     X(reductions)                                                                                  \
     X(reshaping)                                                                                   \
     X(resizing)                                                                                    \
+    X(sampling)                                                                                    \
+    X(trigonometry)                                                                                \
     X(windows)
 
 #define X(family) extern const ig_onnx_operator ig_onnx_##family[];

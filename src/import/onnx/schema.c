@@ -4,15 +4,26 @@
 #include <string.h>
 
 /* Field numbers. */
-enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_METADATA = 14 };
+enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_METADATA = 14, MODEL_FUNCTION = 25 };
+enum { FUNCTION_NODE = 7, FUNCTION_OPSET = 9 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { GRAPH_NODE = 1, GRAPH_TENSOR = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE = 15 };
-enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_ATTRIBUTE, NODE_DOMAIN = 7 };
 enum { ATTR_NAME = 1, ATTR_F, ATTR_I, ATTR_S, ATTR_T, ATTR_FLOATS = 7, ATTR_INTS, ATTR_TYPE = 20 };
+enum { ATTR_REFERENCE = 21 };
 enum { TENSOR_DIMS = 1, TENSOR_TYPE, TENSOR_NAME = 8, TENSOR_EXTERNAL = 13, TENSOR_LOCATION };
 enum { PORT_NAME = 1, PORT_TYPE = 2, TYPE_TENSOR = 1, TYPE_DENOTATION = 6 };
 enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2, SHAPE_DIM = 1, DIM_SIZE = 1, DIM_NAME = 2 };
+
+/* A function's head has the fields of a node, under other numbers. */
+typedef struct {
+    uint32_t input, output, name, op_type, attribute, domain, overload;
+} node_fields;
+
+static const node_fields NODE = {
+    .input = 1, .output = 2, .name = 3, .op_type = 4, .attribute = 5, .domain = 7, .overload = 8};
+static const node_fields FUNCTION_HEAD = {
+    .input = 4, .output = 5, .op_type = 1, .attribute = 11, .domain = 10, .overload = 13};
 
 typedef struct {
     ig_arena *arena;
@@ -102,12 +113,13 @@ static ig_onnx_tensor read_tensor(reader *r, ig_wire message)
 
 static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
 {
-    ig_onnx_attribute a = {.name = "", .string = ""};
+    ig_onnx_attribute a = {.name = "", .reference = "", .string = ""};
     a.reals = read_numbers(r, message, ATTR_FLOATS, IG_WIRE_FIXED32, &a.real_count);
     a.integers = read_numbers(r, message, ATTR_INTS, IG_WIRE_VARINT, &a.integer_count);
     for (ig_field field; ig_wire_next(&message, &field);) {
         switch (field.number) {
         case ATTR_NAME: a.name = read_name(r, &field); break;
+        case ATTR_REFERENCE: a.reference = read_name(r, &field); break;
         case ATTR_TYPE: a.type = ig_field_integer(&field); break;
         case ATTR_F: a.real = ig_field_float(&field); break;
         case ATTR_I: a.integer = ig_field_integer(&field); break;
@@ -122,25 +134,22 @@ static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
     return a;
 }
 
-static ig_onnx_node read_node(reader *r, ig_wire message)
+static ig_onnx_node read_node(reader *r, ig_wire message, const node_fields *is)
 {
-    ig_onnx_node node = {.name = "", .op_type = "", .domain = ""};
-    node.inputs = ROOM_FOR(r, message, NODE_INPUT, const char *);
-    node.outputs = ROOM_FOR(r, message, NODE_OUTPUT, const char *);
-    node.attributes = ROOM_FOR(r, message, NODE_ATTRIBUTE, ig_onnx_attribute);
+    ig_onnx_node node = {.name = "", .op_type = "", .domain = "", .overload = ""};
+    node.inputs = ROOM_FOR(r, message, is->input, const char *);
+    node.outputs = ROOM_FOR(r, message, is->output, const char *);
+    node.attributes = ROOM_FOR(r, message, is->attribute, ig_onnx_attribute);
     if (!node.inputs || !node.outputs || !node.attributes) return node;
     for (ig_field field; ig_wire_next(&message, &field);) {
-        switch (field.number) {
-        case NODE_INPUT: node.inputs[node.input_count++] = read_name(r, &field); break;
-        case NODE_OUTPUT: node.outputs[node.output_count++] = read_name(r, &field); break;
-        case NODE_NAME: node.name = read_text(r, &field); break;
-        case NODE_OP_TYPE: node.op_type = read_name(r, &field); break;
-        case NODE_DOMAIN: node.domain = read_domain(r, &field); break;
-        case NODE_ATTRIBUTE:
+        if (field.number == is->input) node.inputs[node.input_count++] = read_name(r, &field);
+        if (field.number == is->output) node.outputs[node.output_count++] = read_name(r, &field);
+        if (field.number == is->name) node.name = read_text(r, &field);
+        if (field.number == is->op_type) node.op_type = read_name(r, &field);
+        if (field.number == is->domain) node.domain = read_domain(r, &field);
+        if (field.number == is->overload) node.overload = read_name(r, &field);
+        if (field.number == is->attribute)
             node.attributes[node.attribute_count++] = read_attribute(r, ig_field_bytes(&field));
-            break;
-        default: break;
-        }
     }
     /* An unnamed node goes by its first output, which a viewer can search for. */
     for (int i = 0; i < node.output_count && !node.name[0]; i++) node.name = node.outputs[i];
@@ -199,7 +208,9 @@ static void read_graph(reader *r, ig_wire message, ig_onnx_model *m)
     if (!m->nodes || !m->initializers || !m->inputs || !m->outputs) return;
     for (ig_field field; ig_wire_next(&message, &field);) {
         switch (field.number) {
-        case GRAPH_NODE: m->nodes[m->node_count++] = read_node(r, ig_field_bytes(&field)); break;
+        case GRAPH_NODE:
+            m->nodes[m->node_count++] = read_node(r, ig_field_bytes(&field), &NODE);
+            break;
         case GRAPH_INPUT: m->inputs[m->input_count++] = read_port(r, ig_field_bytes(&field)); break;
         case GRAPH_OUTPUT:
             m->outputs[m->output_count++] = read_port(r, ig_field_bytes(&field));
@@ -213,7 +224,7 @@ static void read_graph(reader *r, ig_wire message, ig_onnx_model *m)
     }
 }
 
-static void read_opset(reader *r, ig_wire message, ig_onnx_model *model)
+static void read_opset(reader *r, ig_wire message, int64_t *opset)
 {
     const char *domain = "";
     int64_t version = 0;
@@ -221,13 +232,26 @@ static void read_opset(reader *r, ig_wire message, ig_onnx_model *model)
         if (field.number == OPSET_DOMAIN) domain = read_domain(r, &field);
         if (field.number == OPSET_VERSION) version = ig_field_integer(&field);
     }
-    if (!domain[0]) model->opset = version;
+    if (!domain[0]) *opset = version;
+}
+
+static ig_onnx_function read_function(reader *r, ig_wire message)
+{
+    ig_onnx_function f = {.head = read_node(r, message, &FUNCTION_HEAD)};
+    f.nodes = ROOM_FOR(r, message, FUNCTION_NODE, ig_onnx_node);
+    for (ig_field field; f.nodes && ig_wire_next(&message, &field);) {
+        if (field.number == FUNCTION_OPSET) read_opset(r, ig_field_bytes(&field), &f.opset);
+        if (field.number == FUNCTION_NODE)
+            f.nodes[f.node_count++] = read_node(r, ig_field_bytes(&field), &NODE);
+    }
+    return f;
 }
 
 static void read_model(reader *r, ig_wire message, ig_onnx_model *model)
 {
     model->metadata = ROOM_FOR(r, message, MODEL_METADATA, ig_onnx_entry);
-    for (ig_field field; model->metadata && ig_wire_next(&message, &field);) {
+    model->functions = ROOM_FOR(r, message, MODEL_FUNCTION, ig_onnx_function);
+    for (ig_field field; model->metadata && model->functions && ig_wire_next(&message, &field);) {
         switch (field.number) {
         case MODEL_GRAPH:
             if (model->nodes)
@@ -235,7 +259,10 @@ static void read_model(reader *r, ig_wire message, ig_onnx_model *model)
             else
                 read_graph(r, ig_field_bytes(&field), model);
             break;
-        case MODEL_OPSET: read_opset(r, ig_field_bytes(&field), model); break;
+        case MODEL_OPSET: read_opset(r, ig_field_bytes(&field), &model->opset); break;
+        case MODEL_FUNCTION:
+            model->functions[model->function_count++] = read_function(r, ig_field_bytes(&field));
+            break;
         case MODEL_METADATA:
             model->metadata[model->metadata_count++] = read_entry(r, ig_field_bytes(&field));
             break;

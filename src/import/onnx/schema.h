@@ -33,6 +33,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
+    const char *reference; /* in a function: the attribute of the call that it stands for */
     int64_t type;
     float real;
     int64_t integer;
@@ -49,7 +50,16 @@ typedef struct {
     const char **inputs, **outputs;      /* "" for one that is left out */
     ig_onnx_attribute *attributes;
     int input_count, output_count, attribute_count;
+    const char *overload; /* tells apart functions of one name */
+    int64_t opset;        /* that of the function that it came from; 0 for the model's */
 } ig_onnx_node;
+
+typedef struct {
+    ig_onnx_node head; /* as a call of it, with its own names and its attributes' defaults */
+    int64_t opset;
+    ig_onnx_node *nodes;
+    int node_count;
+} ig_onnx_function;
 
 typedef struct {
     const char *name;
@@ -70,6 +80,8 @@ typedef struct {
     ig_onnx_tensor *initializers;
     ig_onnx_port *inputs, *outputs;
     ig_onnx_entry *metadata;
+    ig_onnx_function *functions;
+    int function_count;
     int node_count, initializer_count, input_count, output_count, metadata_count;
     bool has_sparse_initializers;
     ig_wire_fault fault; /* shared by the tensors' messages, so a model must not move */

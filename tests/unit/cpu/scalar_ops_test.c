@@ -90,7 +90,7 @@ static void check_on_samples(const ig_operation *operation, const ingot_dtype *t
     operation->run(operation, out, args, (ig_extent){SAMPLES, SAMPLES});
 
     ig_scalar_op op = operation->op;
-    double most_ulps = (op >= IG_EXP && op <= IG_SIGMOID) || op == IG_POW ? 3 : 0;
+    double most_ulps = (op >= IG_EXP && op <= IG_ATAN) || op == IG_POW ? 3 : 0;
     for (int r = 0; r < SAMPLES; r++) {
         for (int c = 0; c < SAMPLES; c++) {
             ig_scalar values[3];

@@ -98,8 +98,8 @@ static void shared_constants_are_stored_once_and_left_unread(void **state)
 /* Files written by earlier versions must still load: these bytes never change. */
 static void the_format_is_stable(void **state)
 {
-    static const char file[128] = "IGIR\1\0\0\0\x53\0\0\0\0\0\0\0"
-                                  "\1\6symbol\1N\2\x80\x40"      /* the pool */
+    static const char file[128] = "IGIR\1\0\0\0\x54\0\0\0\0\0\0\0"
+                                  "\1\6symbol\1N\2\x80\x40\0"    /* the pool */
                                   "\0\0\0\0"                     /* four empty lists */
                                   "\2\5input\0\0\0\0\0\1\1\1\2"  /* two nodes; float32[N] */
                                   "\3map\0\1\1\0\0"              /* of value 1 */

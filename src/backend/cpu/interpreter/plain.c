@@ -89,6 +89,9 @@ static int64_t saturated(float x, int64_t low, int64_t high)
     X(widen_float, CAST, FLOAT32, FLOAT64, float, double, a)                                       \
     X(narrow_double, CAST, FLOAT64, FLOAT32, double, float, a)                                     \
     X(pow_float, POW, FLOAT32, FLOAT32, float, float, powf(a, b))                                  \
+    X(sin_float, SIN, FLOAT32, FLOAT32, float, float, sinf(a))                                     \
+    X(cos_float, COS, FLOAT32, FLOAT32, float, float, cosf(a))                                     \
+    X(atan_float, ATAN, FLOAT32, FLOAT32, float, float, atanf(a))                                  \
     X(add_double, ADD, FLOAT64, FLOAT64, double, double, a + b)                                    \
     X(sub_double, SUB, FLOAT64, FLOAT64, double, double, a - b)                                    \
     X(mul_double, MUL, FLOAT64, FLOAT64, double, double, (a) * (b))                                \

@@ -113,6 +113,9 @@ template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice 
     INLINE T op_log(T x) { return log##f(x); }                                                     \
     INLINE T op_tanh(T x) { return tanh##f(x); }                                                   \
     INLINE T op_erf(T x) { return erf##f(x); }                                                     \
+    INLINE T op_sin(T x) { return sin##f(x); }                                                     \
+    INLINE T op_cos(T x) { return cos##f(x); }                                                     \
+    INLINE T op_atan(T x) { return atan##f(x); }                                                   \
     INLINE T op_add(T x, T y) { return x + y; }                                                    \
     INLINE T op_sub(T x, T y) { return x - y; }                                                    \
     INLINE T op_div(T x, T y) { return x / y; }                                                    \

@@ -133,6 +133,18 @@ static ig_reg sign(ig_lowering *op, ig_expr *e, ig_reg x)
     return ig_expr_select(e, positive, like(e, x, 1), rest);
 }
 
+/* Integers are shrunk as reals, since neither attribute need be whole. */
+static ig_reg shrink(ig_lowering *op, ig_expr *e, ig_reg x)
+{
+    float bias = ig_onnx_float(op, "bias", 0), limit = ig_onnx_float(op, "lambd", 0.5F);
+    ingot_dtype own = ig_expr_type(e, x);
+    if (!ig_dtype_is_float(own)) x = ig_expr_cast(e, INGOT_FLOAT64, x);
+    ig_reg above = ig_expr_binary(e, IG_LESS, like(e, x, limit), x);
+    ig_reg rest = ig_expr_select(e, above, ig_expr_with(e, IG_SUB, x, bias), like(e, x, 0));
+    ig_reg below = ig_expr_with(e, IG_LESS, x, -limit);
+    return ig_expr_cast(e, own, ig_expr_select(e, below, ig_expr_with(e, IG_ADD, x, bias), rest));
+}
+
 #define FUNCTIONS(X)                                                                               \
     X(Celu, celu, FLOAT)                                                                           \
     X(Elu, elu, FLOAT)                                                                             \
@@ -144,6 +156,7 @@ static ig_reg sign(ig_lowering *op, ig_expr *e, ig_reg x)
     X(Reciprocal, reciprocal, FLOAT)                                                               \
     X(Relu, relu, NUMBER)                                                                          \
     X(Selu, selu, FLOAT)                                                                           \
+    X(Shrink, shrink, NUMBER)                                                                      \
     X(Sign, sign, NUMBER)                                                                          \
     X(Softplus, softplus, FLOAT)                                                                   \
     X(Softsign, softsign, FLOAT)                                                                   \

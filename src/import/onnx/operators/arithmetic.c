@@ -2,6 +2,8 @@
 #include "import/onnx/operators.h"
 #include "import/onnx/tensors.h"
 
+#include <math.h>
+
 static ig_value *lower_unary(ig_lowering *op)
 {
     return ig_unary(op->b, (ig_scalar_op)op->variant, op->inputs[0]);
@@ -47,6 +49,55 @@ static ig_value *lower_is_nan(ig_lowering *op)
     return ig_unary(op->b, IG_NOT, ig_binary(op->b, IG_EQUAL, op->inputs[0], op->inputs[0]));
 }
 
+static ig_value *lower_is_inf(ig_lowering *op)
+{
+    ig_expr e = {.b = op->b};
+    ig_reg x = ig_expr_load(&e, op->inputs[0]), found = ig_expr_integer(&e, INGOT_BOOL, 0);
+    if (ig_onnx_int(op, "detect_positive", 1)) found = ig_expr_with(&e, IG_EQUAL, x, INFINITY);
+    if (ig_onnx_int(op, "detect_negative", 1))
+        found = ig_expr_binary(&e, IG_OR, found, ig_expr_with(&e, IG_EQUAL, x, -INFINITY));
+    ig_type type = op->inputs[0]->type;
+    type.dtype = INGOT_BOOL;
+    return ig_map(&e, found, &type);
+}
+
+static ig_reg lacks_bit(ig_expr *e, ig_reg x, int bit)
+{
+    return ig_expr_with(e, IG_EQUAL, ig_expr_with(e, IG_AND, x, bit), 0);
+}
+
+/* An integer to the power of the low six bits of another, by repeated squaring. */
+static ig_reg whole_power(ig_expr *e, ig_reg base, ig_reg exponent)
+{
+    ig_reg result = ig_expr_integer(e, ig_expr_type(e, base), 1);
+    for (int bit = 1; bit < 64; bit *= 2) {
+        ig_reg more = ig_expr_binary(e, IG_MUL, result, base);
+        result = ig_expr_select(e, lacks_bit(e, exponent, bit), result, more);
+        base = ig_expr_binary(e, IG_MUL, base, base);
+    }
+    return result;
+}
+
+/* A product or a quotient with a power of two. That wraps to 0 for a shift by the whole width, and
+ * then both give 0. */
+static ig_value *lower_bit_shift(ig_lowering *op)
+{
+    static const char *const DIRECTIONS[] = {"LEFT", "RIGHT", NULL};
+    if (!ig_onnx_find(op, "direction", IG_ONNX_STRING))
+        return IG_INVALID(op, "attribute 'direction' is missing");
+    ig_scalar_op shift = ig_onnx_choice(op, "direction", DIRECTIONS) ? IG_DIV : IG_MUL;
+    ig_onnx_check_same_type(op, op->inputs[0], op->inputs[1]);
+    ig_expr e = {.b = op->b};
+    ig_reg args[2];
+    ig_type type = ig_onnx_load(&e, op->inputs, 2, args);
+    if (ig_dtype_is_signed(type.dtype))
+        return IG_INVALID(op, "the inputs must be unsigned, not %s", ingot_dtype_name(type.dtype));
+    ig_reg factor = whole_power(&e, ig_expr_integer(&e, type.dtype, 2), args[1]);
+    factor = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, args[1], 64), factor,
+                            ig_expr_integer(&e, type.dtype, 0));
+    return ig_map(&e, ig_expr_binary(&e, shift, args[0], factor), &type);
+}
+
 /* Without `fmod` the result has the divisor's sign. */
 static ig_value *lower_mod(ig_lowering *op)
 {
@@ -75,6 +126,18 @@ static int small_exponent(const ig_lowering *op)
     return value >= 1 && value <= 4 && value == (int)value ? (int)value : 0;
 }
 
+/* Exact wherever the result fits. Past an exponent of 63 only the powers of 0, 1 and -1 do, and for
+ * those its parity is enough. A negative exponent gives the truncated reciprocal. */
+static ig_reg integer_power(ig_expr *e, ig_reg base, ig_reg exponent)
+{
+    ig_reg inverse = ig_expr_binary(e, IG_DIV, ig_expr_integer(e, ig_expr_type(e, base), 1), base);
+    base = ig_expr_select(e, ig_expr_with(e, IG_LESS, exponent, 0), inverse, base);
+    exponent = ig_expr_cast(e, INGOT_UINT64, exponent);
+    ig_reg capped = ig_expr_with(e, IG_OR, exponent, 62);
+    return whole_power(e, base,
+                       ig_expr_select(e, ig_expr_with(e, IG_LESS, exponent, 64), exponent, capped));
+}
+
 static ig_value *lower_pow(ig_lowering *op)
 {
     ig_expr e = {.b = op->b};
@@ -84,14 +147,13 @@ static ig_value *lower_pow(ig_lowering *op)
     ig_reg result = args[0];
     for (int i = 1; i < exponent; i++) result = ig_expr_binary(&e, IG_MUL, result, args[0]);
     if (exponent) return ig_map(&e, result, &type);
+    if (!ig_dtype_is_float(type.dtype) && !ig_dtype_is_float(op->inputs[1]->type.dtype))
+        return ig_map(&e, integer_power(&e, args[0], args[1]), &type);
 
     ingot_dtype own = ig_register_type(type.dtype);
     ingot_dtype real = ig_dtype_is_float(own) ? own : INGOT_FLOAT64;
     ig_reg base = ig_expr_cast(&e, real, args[0]);
     result = ig_expr_binary(&e, IG_POW, base, ig_expr_cast(&e, real, args[1]));
-    /* A whole power must not be truncated to the integer below by an error in its last bit. */
-    if (real != own && !ig_dtype_is_float(op->inputs[1]->type.dtype))
-        result = ig_expr_unary(&e, IG_ROUND, result);
     return ig_map(&e, ig_expr_cast(&e, own, result), &type);
 }
 
@@ -119,7 +181,10 @@ static ig_value *lower_cast(ig_lowering *op)
 
 const ig_onnx_operator ig_onnx_arithmetic[] = {
     {"Abs", lower_unary, 1, 1, IG_TAKES_NUMBER, IG_ABS},
+    {"Atan", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_ATAN},
+    {"BitwiseNot", lower_unary, 1, 1, IG_TAKES_INTEGER, IG_NOT},
     {"Ceil", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_CEIL},
+    {"Cos", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_COS},
     {"Erf", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_ERF},
     {"Exp", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_EXP},
     {"Floor", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_FLOOR},
@@ -128,6 +193,7 @@ const ig_onnx_operator ig_onnx_arithmetic[] = {
     {"Not", lower_unary, 1, 1, IG_TAKES_BOOL, IG_NOT},
     {"Round", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_ROUND},
     {"Sigmoid", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_SIGMOID},
+    {"Sin", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_SIN},
     {"Sqrt", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_SQRT},
     {"Tanh", lower_unary, 1, 1, IG_TAKES_FLOAT, IG_TANH},
     {"Add", lower_arithmetic, 2, 2, IG_TAKES_NUMBER, IG_ADD},
@@ -137,6 +203,10 @@ const ig_onnx_operator ig_onnx_arithmetic[] = {
     {"And", lower_arithmetic, 2, 2, IG_TAKES_BOOL, IG_AND},
     {"Or", lower_arithmetic, 2, 2, IG_TAKES_BOOL, IG_OR},
     {"Xor", lower_arithmetic, 2, 2, IG_TAKES_BOOL, IG_XOR},
+    {"BitwiseAnd", lower_arithmetic, 2, 2, IG_TAKES_INTEGER, IG_AND},
+    {"BitwiseOr", lower_arithmetic, 2, 2, IG_TAKES_INTEGER, IG_OR},
+    {"BitwiseXor", lower_arithmetic, 2, 2, IG_TAKES_INTEGER, IG_XOR},
+    {"BitShift", lower_bit_shift, 2, 2, IG_TAKES_INTEGER, 0},
     {"Max", lower_arithmetic, 1, IG_VARIADIC, IG_TAKES_NUMBER, IG_MAX},
     {"Min", lower_arithmetic, 1, IG_VARIADIC, IG_TAKES_NUMBER, IG_MIN},
     {"Sum", lower_arithmetic, 1, IG_VARIADIC, IG_TAKES_NUMBER, IG_ADD},
@@ -148,6 +218,7 @@ const ig_onnx_operator ig_onnx_arithmetic[] = {
     {"LessOrEqual", lower_comparison, 2, 2, IG_TAKES_NUMBER, IG_LESS_EQUAL},
     {"Greater", lower_swapped_comparison, 2, 2, IG_TAKES_NUMBER, IG_LESS},
     {"GreaterOrEqual", lower_swapped_comparison, 2, 2, IG_TAKES_NUMBER, IG_LESS_EQUAL},
+    {"IsInf", lower_is_inf, 1, 1, IG_TAKES_FLOAT, 0},
     {"IsNaN", lower_is_nan, 1, 1, IG_TAKES_FLOAT, 0},
     {"Where", lower_where, 3, 3, IG_TAKES_BOOL, 0},
     {"Cast", lower_cast, 1, 1, IG_TAKES_ANY, 0},

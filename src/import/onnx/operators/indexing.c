@@ -1,5 +1,6 @@
 /* Operators that pick parts of a tensor, or put parts together. */
 #include "base/sizes.h"
+#include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
@@ -106,20 +107,11 @@ static ig_value *lower_concat(ig_lowering *op)
 static ig_value *gather_by_fetching(ig_builder *b, ig_value *x, ig_value *indices, int axis,
                                     const ig_type *type)
 {
-    int rank = indices->type.rank;
-    ig_view spread = {0};
-    for (int i = 0; i < type->rank; i++) {
-        bool own = i >= axis && i < axis + rank;
-        spread.source[i] = own ? i - axis : -1;
-        spread.step[i] = own ? IG_ONE : IG_ZERO;
-    }
+    int rank = indices->type.rank, axes[INGOT_MAX_RANK];
+    for (int i = 0; i < rank; i++) axes[i] = axis + i;
     ig_expr e = {.b = b};
-    ig_reg index = ig_expr_load(&e, ig_view_of(b, indices, &spread, type->rank, type->dims));
-    index = ig_expr_cast(&e, INGOT_INT64, index);
-    ig_reg size = ig_expr_dim(&e, INGOT_INT64, x->type.dims[axis]);
-    ig_reg wrapped = ig_expr_binary(&e, IG_ADD, index, size);
-    ig_reg at[INGOT_MAX_RANK];
-    at[axis] = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, index, 0), wrapped, index);
+    ig_reg index = ig_onnx_load_along(&e, indices, axes, type), at[INGOT_MAX_RANK];
+    at[axis] = ig_onnx_wrap_index(&e, index, x->type.dims[axis]);
     for (int i = 0; i < x->type.rank; i++)
         if (i != axis) at[i] = ig_expr_coord(&e, INGOT_INT64, i < axis ? i : i + rank - 1);
     return ig_map(&e, ig_expr_fetch(&e, x, at), type);
@@ -159,9 +151,7 @@ static ig_value *lower_gather(ig_lowering *op)
     ig_value *x = op->inputs[0], *indices = op->inputs[1];
     int axis = ig_onnx_axis(op, ig_onnx_int(op, "axis", 0), x->type.rank);
     int rank = indices->type.rank;
-    if (indices->type.dtype != INGOT_INT64 && indices->type.dtype != INGOT_INT32)
-        return IG_INVALID(op, "the indices must be int32 or int64, not %s",
-                          ingot_dtype_name(indices->type.dtype));
+    if (!ig_onnx_check_indices(op, indices)) return x;
     ig_type type = {.dtype = x->type.dtype, .rank = x->type.rank + rank - 1};
     if (!ig_onnx_check_result_rank(op, type.rank)) return x;
     for (int i = 0; i < type.rank; i++)

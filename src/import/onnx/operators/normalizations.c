@@ -1,4 +1,4 @@
-/* Batch, instance, group and layer normalization. */
+/* Normalization by statistics: of a batch, an instance, a group, a layer or nearby channels. */
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
@@ -141,10 +141,78 @@ static ig_value *lower_layer_norm(ig_lowering *op)
     return scale_and_shift(op->b, x, scale, op->inputs[2] ? parameter(op, 2) : NULL);
 }
 
+static ig_value *mean_square(ig_builder *b, ig_value *x, unsigned axes)
+{
+    return ig_onnx_mean(b, ig_onnx_power(b, x, 2), axes, true, ig_register_type(x->type.dtype));
+}
+
+static ig_value *plus(ig_builder *b, ig_value *x, double constant)
+{
+    return ig_onnx_combine(b, IG_ADD, x, ig_const_real(b, x->type.dtype, constant), x->type.dtype);
+}
+
+/* The result has the scale's type. */
+static ig_value *lower_rms_norm(ig_lowering *op)
+{
+    ig_builder *b = op->b;
+    ig_onnx_ignore(op, "stash_type"); /* statistics are never narrower than FP32 */
+    ig_value *x = op->inputs[0];
+    int first = ig_onnx_axis(op, ig_onnx_int(op, "axis", -1), x->type.rank);
+    ig_value *square = plus(b, mean_square(b, x, ig_onnx_axes_from(x, first)), epsilon_of(op));
+    x = ig_onnx_combine(b, IG_DIV, x, ig_unary(b, IG_SQRT, square), square->type.dtype);
+    x = scale_and_shift(b, x, parameter(op, 1), NULL);
+    return ig_onnx_stored_as(b, x, op->inputs[1]->type.dtype);
+}
+
+static ig_value *lower_mean_variance_norm(ig_lowering *op)
+{
+    const double epsilon = 1e-9;
+    ig_builder *b = op->b;
+    ig_value *x = op->inputs[0];
+    ig_onnx_list list = ig_onnx_integers(op, "axes", NULL);
+    if (!list.given) ig_onnx_check_rank(op, x, 4, INGOT_MAX_RANK);
+    unsigned axes = !list.given  ? 1U << 0 | 1U << 2 | 1U << 3
+                    : list.count ? ig_onnx_axis_mask(op, list, x->type.rank)
+                                 : ig_onnx_axes_from(x, 0);
+    ingot_dtype wide = ig_register_type(x->type.dtype);
+    ig_value *centred = ig_onnx_combine(b, IG_SUB, x, ig_onnx_mean(b, x, axes, true, wide), wide);
+    ig_value *deviation = ig_unary(b, IG_SQRT, mean_square(b, centred, axes));
+    return ig_onnx_combine(b, IG_DIV, centred, plus(b, deviation, epsilon), x->type.dtype);
+}
+
+/* The mean square of nearby channels is a pool over the rows of [N, 1, C, the rest]. */
+static ig_value *lower_local_response_norm(ig_lowering *op)
+{
+    ig_builder *b = op->b;
+    ig_value *x = op->inputs[0];
+    const ig_type *type = &x->type;
+    int64_t size = ig_onnx_required_int(op, "size");
+    if (size < 1 || size > INT32_MAX)
+        return IG_INVALID(op, "'size' is %" PRId64 ", which is out of range", size);
+    if (!ig_onnx_check_rank(op, x, 2, INGOT_MAX_RANK)) return x;
+    ig_pool pool = {.kind = IG_POOL_MEAN_WITH_PADDING,
+                    .window = {.rank = 2, .taps = {size, 1}, .stride = {1, 1}, .dilation = {1, 1}}};
+    pool.window.before[0] = ig_dim_const(b->dims, (size - 1) / 2);
+    pool.window.after[0] = ig_dim_const(b->dims, size / 2);
+    ig_dim rows[] = {type->dims[0], IG_ONE, type->dims[1],
+                     ig_dim_product(b->dims, type->dims + 2, type->rank - 2)};
+    ig_value *mean = ig_pool_over(b, ig_reshape(b, ig_onnx_power(b, x, 2), 4, rows), &pool, false);
+
+    ig_expr e = {.b = b};
+    ig_reg energy = ig_expr_load(&e, ig_reshape(b, mean, type->rank, type->dims));
+    energy = ig_expr_with(&e, IG_MUL, energy, ig_onnx_float(op, "alpha", 1e-4F));
+    energy = ig_expr_with(&e, IG_ADD, energy, ig_onnx_float(op, "bias", 1));
+    ig_reg divisor = ig_expr_with(&e, IG_POW, energy, ig_onnx_float(op, "beta", 0.75F));
+    return ig_map(&e, ig_expr_binary(&e, IG_DIV, ig_expr_load(&e, x), divisor), type);
+}
+
 const ig_onnx_operator ig_onnx_normalizations[] = {
     {"BatchNormalization", lower_batch_norm, 5, 5, IG_TAKES_FLOAT, 0},
     {"GroupNormalization", lower_group_norm, 3, 3, IG_TAKES_FLOAT, 0},
     {"InstanceNormalization", lower_instance_norm, 3, 3, IG_TAKES_FLOAT, 0},
     {"LayerNormalization", lower_layer_norm, 2, 3, IG_TAKES_FLOAT, 0},
+    {"LRN", lower_local_response_norm, 1, 1, IG_TAKES_FLOAT, 0},
+    {"MeanVarianceNormalization", lower_mean_variance_norm, 1, 1, IG_TAKES_FLOAT, 0},
+    {"RMSNormalization", lower_rms_norm, 2, 2, IG_TAKES_FLOAT, 0},
     {0},
 };

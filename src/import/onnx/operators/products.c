@@ -2,9 +2,8 @@
 #include "import/onnx/operators.h"
 
 /* A vector is a row on the left and a column on the right, and loses that axis again after. */
-static ig_value *lower_matmul(ig_lowering *op)
+ig_value *ig_onnx_matmul(ig_lowering *op, ig_value *x, ig_value *y)
 {
-    ig_value *x = op->inputs[0], *y = op->inputs[1];
     if (!ig_onnx_check_same_type(op, x, y) || !ig_onnx_check_rank(op, x, 1, INGOT_MAX_RANK) ||
         !ig_onnx_check_rank(op, y, 1, INGOT_MAX_RANK))
         return x;
@@ -16,6 +15,11 @@ static ig_value *lower_matmul(ig_lowering *op)
     ig_type type = product->type;
     if (row) type.dims[type.rank - 2] = type.dims[type.rank - 1];
     return ig_reshape(op->b, product, type.rank - row - column, type.dims);
+}
+
+static ig_value *lower_matmul(ig_lowering *op)
+{
+    return ig_onnx_matmul(op, op->inputs[0], op->inputs[1]);
 }
 
 static ig_value *matrix(ig_lowering *op, int input, const char *transpose)

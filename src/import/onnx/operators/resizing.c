@@ -1,14 +1,11 @@
 /* Resize and Upsample. */
+#include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
+#include "import/onnx/resampling.h"
 
 #include <math.h>
 
-/* The resize and its result's dimensions, as they are worked out. */
-typedef struct {
-    ig_resize resize;
-    ig_dim dims[INGOT_MAX_RANK];
-    int axes[INGOT_MAX_RANK], axis_count; /* those that scales or sizes are given for */
-} plan;
+typedef ig_resize_plan plan;
 
 static bool is_empty(const ig_lowering *op, const ig_value *x)
 {
@@ -155,26 +152,36 @@ static ig_value *lower_upsample(ig_lowering *op)
 }
 
 /* half_pixel_symmetric is half_pixel wherever no size was rounded. */
-static void require_whole_sizes(ig_lowering *op, const plan *p)
+static bool may_round_sizes(const ig_lowering *op, const plan *p)
 {
     for (int axis = 0; axis < op->inputs[0]->type.rank; axis++) {
         float scale = p->resize.scales[axis];
         int64_t size = ig_dim_const_or(op->b->dims, op->inputs[0]->type.dims[axis], 1);
-        if (scale * (float)size != floorf(scale * (float)size))
-            IG_REFUSE(op, "coordinate_transformation_mode 'half_pixel_symmetric' is supported only "
-                          "with scales that give whole sizes");
+        if (scale * (float)size != floorf(scale * (float)size)) return true;
     }
+    return false;
+}
+
+static void use_crop(ig_lowering *op, plan *p)
+{
+    ig_dim count = ig_dim_const(op->b->dims, 2 * (int64_t)p->axis_count);
+    p->crop = op->inputs[1];
+    if (!p->crop || !ig_dtype_is_float(p->crop->type.dtype))
+        IG_INVALID(op, "tf_crop_and_resize needs a 'roi' of floats");
+    else
+        ig_onnx_check_shape(op, p->crop, 1, &count, "'roi' needs a start and an end for each axis");
 }
 
 static ig_value *lower_resize(ig_lowering *op)
 {
-    enum { SYMMETRIC = IG_TF_HALF_PIXEL_FOR_NN + 1 };
+    enum { SYMMETRIC = IG_TF_HALF_PIXEL_FOR_NN + 1, CROP };
     static const char *const MAPPINGS[] = {[IG_HALF_PIXEL] = "half_pixel",
                                            [IG_PYTORCH_HALF_PIXEL] = "pytorch_half_pixel",
                                            [IG_ALIGN_CORNERS] = "align_corners",
                                            [IG_ASYMMETRIC] = "asymmetric",
                                            [IG_TF_HALF_PIXEL_FOR_NN] = "tf_half_pixel_for_nn",
                                            [SYMMETRIC] = "half_pixel_symmetric",
+                                           [CROP] = "tf_crop_and_resize",
                                            NULL};
     static const char *const ROUNDINGS[] = {[IG_HALF_DOWN] = "round_prefer_floor",
                                             [IG_HALF_UP] = "round_prefer_ceil",
@@ -182,16 +189,14 @@ static ig_value *lower_resize(ig_lowering *op)
                                             [IG_ROUND_UP] = "ceil",
                                             NULL};
     if (op->opset < 11) return lower_upsample(op);
-    /* It serves only tf_crop_and_resize, as does the input `roi`. */
-    ig_onnx_ignore(op, "extrapolation_value");
     plan p = start_plan(op);
     int mapping = ig_onnx_choice(op, "coordinate_transformation_mode", MAPPINGS);
-    p.resize.mapping = mapping == SYMMETRIC ? IG_HALF_PIXEL : (ig_resize_mapping)mapping;
+    p.resize.mapping = mapping >= SYMMETRIC ? IG_HALF_PIXEL : (ig_resize_mapping)mapping;
     p.resize.rounding = (ig_resize_rounding)ig_onnx_choice(op, "nearest_mode", ROUNDINGS);
     p.resize.cubic_a = ig_onnx_float(op, "cubic_coeff_a", -0.75F);
     p.resize.exclude_outside = ig_onnx_int(op, "exclude_outside", 0) != 0;
-    if (ig_onnx_int(op, "antialias", 0) && p.resize.mode != IG_RESIZE_NEAREST)
-        return IG_REFUSE(op, "antialias is not supported");
+    p.antialias = ig_onnx_int(op, "antialias", 0) && p.resize.mode != IG_RESIZE_NEAREST;
+    p.outside = ig_onnx_float(op, "extrapolation_value", 0);
     ig_value *scales = op->inputs[2], *sizes = op->inputs[3];
     if (is_empty(op, scales) == is_empty(op, sizes))
         return IG_INVALID(op, "it needs either 'scales' or 'sizes', and not both");
@@ -200,7 +205,9 @@ static ig_value *lower_resize(ig_lowering *op)
     else
         use_sizes(op, &p, sizes);
     ig_onnx_ignore(op, "keep_aspect_ratio_policy"); /* means nothing with scales */
-    if (mapping == SYMMETRIC) require_whole_sizes(op, &p);
+    p.symmetric = mapping == SYMMETRIC && may_round_sizes(op, &p);
+    if (mapping == CROP) use_crop(op, &p);
+    if (p.antialias || p.symmetric || p.crop) return ig_onnx_resample(op, op->inputs[0], &p);
     return resample(op->b, op->inputs[0], p, ~0U);
 }
 

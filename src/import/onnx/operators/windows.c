@@ -71,7 +71,7 @@ static void share_padding(ig_dims *pool, ig_window *window, int axis, ig_dim tot
     window->after[axis] = ig_dim_sub(pool, total, window->before[axis]);
 }
 
-static ig_window forward_window(ig_lowering *op, const ig_value *weights)
+ig_window ig_onnx_forward_window(ig_lowering *op, const ig_value *weights)
 {
     ig_dims *pool = op->b->dims;
     ig_window window = {0};
@@ -115,21 +115,50 @@ static ig_window transposed_window(ig_lowering *op, const ig_value *weights)
     return window;
 }
 
-static ig_value *lower_conv(ig_lowering *op)
+ig_value *ig_onnx_convolve(ig_lowering *op, ig_value *x, ig_value *weights, ig_value *bias,
+                           bool transposed)
 {
-    ig_value *x = op->inputs[0], *weights = op->inputs[1], *bias = op->inputs[2];
-    ig_conv conv = {.groups = ig_onnx_int(op, "group", 1), .transposed = op->variant};
+    ig_conv conv = {.groups = ig_onnx_int(op, "group", 1), .transposed = transposed};
     if (conv.groups < 1)
         return IG_INVALID(op, "'group' is %" PRId64 ", and must be positive", conv.groups);
     ig_onnx_check_same_type(op, x, weights);
     if (bias) ig_onnx_check_same_type(op, x, bias);
-    conv.window = conv.transposed ? transposed_window(op, weights) : forward_window(op, weights);
+    conv.window =
+        conv.transposed ? transposed_window(op, weights) : ig_onnx_forward_window(op, weights);
     return ig_convolve(op->b, x, weights, bias, &conv);
+}
+
+static ig_value *lower_conv(ig_lowering *op)
+{
+    return ig_onnx_convolve(op, op->inputs[0], op->inputs[1], op->inputs[2], op->variant);
+}
+
+/* A sum is the mean times the taps, once the padding covers a last partial window too. */
+static ig_value *lower_lp_pool(ig_lowering *op)
+{
+    ig_builder *b = op->b;
+    ig_value *x = op->inputs[0];
+    double p = ig_onnx_norm_order(op), taps = 1;
+    ig_pool pool = {.kind = IG_POOL_MEAN_WITH_PADDING, .window = ig_onnx_forward_window(op, NULL)};
+    ig_window *window = &pool.window;
+    ig_type type = ig_pool_over(b, x, &pool, ig_onnx_int(op, "ceil_mode", 0) != 0)->type;
+    for (int i = 0; i < window->rank && ig_builder_ok(b); i++) {
+        int64_t stride = window->stride[i];
+        ig_dim reach =
+            ig_dim_affine(b->dims, type.dims[2 + i], stride, span_of(window, i) - stride);
+        ig_dim end = ig_dim_add(b->dims, window->before[i], x->type.dims[2 + i]);
+        window->after[i] = ig_dim_max(b->dims, window->after[i], ig_dim_sub(b->dims, reach, end));
+        taps *= (double)window->taps[i];
+    }
+    ig_value *mean = ig_pool_over(b, ig_onnx_power(b, x, p), &pool, false);
+    ig_value *sum = ig_binary(b, IG_MUL, mean, ig_const_real(b, mean->type.dtype, taps));
+    ig_value *norm = ig_onnx_stored_as(b, ig_onnx_power(b, sum, 1 / p), type.dtype);
+    return ig_reshape(b, norm, type.rank, type.dims);
 }
 
 static ig_value *lower_pool(ig_lowering *op)
 {
-    ig_pool pool = {.kind = (ig_pool_kind)op->variant, .window = forward_window(op, NULL)};
+    ig_pool pool = {.kind = (ig_pool_kind)op->variant, .window = ig_onnx_forward_window(op, NULL)};
     if (pool.kind == IG_POOL_MAX) {
         if (ig_onnx_wants(op, 1)) return IG_REFUSE(op, "its 'Indices' output is not supported");
         ig_onnx_ignore(op, "storage_order");
@@ -143,6 +172,7 @@ const ig_onnx_operator ig_onnx_windows[] = {
     {"AveragePool", lower_pool, 1, 1, IG_TAKES_FLOAT, IG_POOL_MEAN},
     {"Conv", lower_conv, 2, 3, IG_TAKES_FLOAT, false},
     {"ConvTranspose", lower_conv, 2, 3, IG_TAKES_FLOAT, true},
+    {"LpPool", lower_lp_pool, 1, 1, IG_TAKES_FLOAT, 0},
     {"MaxPool", lower_pool, 1, 1, IG_TAKES_NUMBER, IG_POOL_MAX},
     {0},
 };

@@ -1,0 +1,37 @@
+/* Building blocks of the lowerings that read a tensor at computed places. */
+#ifndef IG_IMPORT_ONNX_FETCHING_H
+#define IG_IMPORT_ONNX_FETCHING_H
+
+#include "import/onnx/lowering.h"
+
+/* ---- Checks, which fail the builder and return false ---- */
+
+bool ig_onnx_check_indices(ig_lowering *op, const ig_value *indices);
+/* Guards that x has an element to fetch if the result has any. */
+bool ig_onnx_check_fetchable(ig_lowering *op, const ig_value *x, const ig_type *result);
+/* Guards that x has exactly these sizes. */
+bool ig_onnx_check_shape(ig_lowering *op, const ig_value *x, int rank, const ig_dim *dims,
+                         const char *problem);
+/* An axis of x over `parts`, guarding that nothing is left. */
+ig_dim ig_onnx_share(ig_lowering *op, const ig_value *x, int axis, ig_dim parts,
+                     const char *problem);
+
+/* ---- Programs ---- */
+
+/* Loads x with its axis i along axis `axes[i]` of the domain; -1 stays at that axis's start. */
+ig_reg ig_onnx_load_along(ig_expr *e, ig_value *x, const int *axes, const ig_type *domain);
+/* The same, from element `index` of x's axis `axis`, for which `axes` has -1. */
+ig_reg ig_onnx_load_entry(ig_expr *e, ig_value *x, int axis, int index, const int *axes,
+                          const ig_type *domain);
+/* As INT64, counted from the end if it is negative. */
+ig_reg ig_onnx_wrap_index(ig_expr *e, ig_reg index, ig_dim size);
+/* Folds `term` over the last `count` axes of the domain, and stores it as the domain's dtype. */
+ig_value *ig_onnx_fold_last(ig_expr *e, ig_reduce_kind kind, ig_reg term, const ig_type *domain,
+                            int count);
+/* Whether low <= x <= high. */
+ig_reg ig_onnx_within(ig_expr *e, ig_reg x, ig_reg low, ig_reg high);
+/* Keys' cubic convolution kernel, at a distance of 0 to 1 and of 1 to 2. */
+ig_reg ig_onnx_cubic_near(ig_expr *e, ig_reg distance, double a);
+ig_reg ig_onnx_cubic_far(ig_expr *e, ig_reg distance, double a);
+
+#endif
