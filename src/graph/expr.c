@@ -151,8 +151,8 @@ ig_reg ig_expr_cast(ig_expr *e, ingot_dtype dtype, ig_reg x)
 
 ig_reg ig_expr_unary(ig_expr *e, ig_scalar_op op, ig_reg x)
 {
-    return compute(e,
-                   (ig_instr){.op = op, .type = ig_expr_type(e, x), .arg_count = 1, .args = {x}});
+    ingot_dtype type = op == IG_BITCAST ? ig_bitcast_type(ig_expr_type(e, x)) : ig_expr_type(e, x);
+    return compute(e, (ig_instr){.op = op, .type = type, .arg_count = 1, .args = {x}});
 }
 
 ig_reg ig_expr_binary(ig_expr *e, ig_scalar_op op, ig_reg x, ig_reg y)

@@ -132,11 +132,34 @@ static ig_scalar cast(ingot_dtype to, ingot_dtype from, ig_scalar x)
     return ig_scalar_from_integer(to, x.integer);
 }
 
+ingot_dtype ig_bitcast_type(ingot_dtype type)
+{
+    switch (type) {
+    case INGOT_FLOAT32: return INGOT_INT32;
+    case INGOT_FLOAT64: return INGOT_INT64;
+    case INGOT_INT32: return INGOT_FLOAT32;
+    case INGOT_INT64: return INGOT_FLOAT64;
+    default: return INGOT_NO_DTYPE;
+    }
+}
+
+static ig_scalar bitcast(ingot_dtype to, ingot_dtype from, ig_scalar x)
+{
+    int64_t stored = 0;
+    if (is_real(from)) {
+        ig_set_real(&stored, from, 0, x.real);
+        return (ig_scalar){.integer = ig_get_integer(&stored, to, 0)};
+    }
+    ig_set_integer(&stored, from, 0, x.integer);
+    return (ig_scalar){.real = ig_get_real(&stored, to, 0)};
+}
+
 ig_scalar ig_scalar_apply(ig_scalar_op op, ingot_dtype type, ingot_dtype arg_type,
                           const ig_scalar *args)
 {
     switch (op) {
     case IG_CAST: return cast(type, arg_type, args[0]);
+    case IG_BITCAST: return bitcast(type, arg_type, args[0]);
     case IG_SELECT: return args[args[0].integer ? 1 : 2];
     case IG_EQUAL: return (ig_scalar){.integer = is_equal(arg_type, args[0], args[1])};
     case IG_LESS: return (ig_scalar){.integer = is_less(arg_type, args[0], args[1])};
@@ -178,6 +201,9 @@ bool ig_instr_is_well_typed(const ig_instr *instr, const ig_instr *earlier)
     if (op == IG_FETCH) return accepts(op, instr->type) && takes_indices(instr, earlier);
     if (instr->arg_count != op_facts[op].arguments) return false;
     if (op == IG_CAST) return accepts(op, instr->type);
+    if (op == IG_BITCAST)
+        return accepts(op, instr->type) &&
+               instr->type == ig_bitcast_type(earlier[instr->args[0]].type);
     ingot_dtype shared = instr->type;
     if (ig_scalar_op_compares(op)) {
         if (instr->type != INGOT_BOOL) return false;

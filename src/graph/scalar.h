@@ -49,7 +49,8 @@
     X(EQUAL, equal, 2, ANY) /* the three comparisons give a bool */                                \
     X(LESS, less, 2, NUMBER)                                                                       \
     X(LESS_EQUAL, less_equal, 2, NUMBER)                                                           \
-    X(SELECT, select, 3, ANY) /* a bool, the result if it is true, the result if not */
+    X(SELECT, select, 3, ANY)      /* a bool, the result if it is true, the result if not */       \
+    X(BITCAST, bitcast, 1, NUMBER) /* between a float and the signed integer of its size */
 
 typedef enum {
 #define X(NAME, name, arguments, types) IG_##NAME,
@@ -89,6 +90,8 @@ typedef struct {
 
 const char *ig_scalar_op_name(ig_scalar_op op);
 bool ig_scalar_op_compares(ig_scalar_op op);
+/* What BITCAST makes of a register type; INGOT_NO_DTYPE if it does not take it. */
+ingot_dtype ig_bitcast_type(ingot_dtype type);
 /* A value as a register of this type, by the rules of base/dtype.h. */
 ig_scalar ig_scalar_from_real(ingot_dtype type, double value);
 ig_scalar ig_scalar_from_integer(ingot_dtype type, int64_t value);

@@ -122,3 +122,49 @@ def patterns(m):
         m.out(name, width, periodic=periodic)
     m.out("MelWeightMatrix", width, 64, 8000, 20.0, 3800.0)
     m.out("MelWeightMatrix", 40, 64, 16000, 0.0, 8000.0)
+
+
+def recurrent_layer(m, op_type, x, lengths=None, given="B", **attributes):
+    """`given` names the optional inputs: B, h, c and P."""
+    gates, states = {"RNN": (1, 1), "GRU": (3, 1), "LSTM": (4, 2)}[op_type]
+    hidden, ways = 5, 2 if attributes.get("direction") == "bidirectional" else 1
+    weights = [m.values(ways, gates * hidden, size) / 3 for size in (4, hidden)]
+    biases = m.values(ways, 2 * gates * hidden) if "B" in given else None
+    first = [m.input([ways, "W", hidden]) if name in given else None for name in "hc"[:states]]
+    peepholes = [m.values(ways, 3 * hidden)] if "P" in given else []
+    operands = [x, *weights, biases, lengths, *first, *peepholes]
+    m.out(op_type, *operands, hidden_size=hidden, outputs=1 + states, **attributes)
+
+
+@family(7, 14)
+def recurrent_layers(m):
+    x, both = m.input(["H", "W", 4]), {"direction": "bidirectional"}
+    draws = m.op("Cast", m.input(["W"], np.uint8), to=TensorProto.FLOAT)
+    lengths = m.op("Cast", m.op("Mul", draws, 0.7), to=TensorProto.INT32)
+    if m.opset == 7:
+        for op_type in ("RNN", "GRU", "LSTM"):
+            recurrent_layer(m, op_type, x, given="")
+        return
+    recurrent_layer(m, "RNN", x, lengths, "Bh", activations=["Relu", "Softsign"], **both)
+    recurrent_layer(m, "GRU", x, lengths, "Bh", linear_before_reset=1, **both)
+    recurrent_layer(m, "GRU", x, direction="reverse", clip=0.5)
+    recurrent_layer(m, "LSTM", x, lengths, "BhcP", **both)
+    recurrent_layer(m, "LSTM", x, given="Bc", input_forget=1, clip=0.7)
+    names = ["HardSigmoid", "Softsign", "ScaledTanh", "Sigmoid", "LeakyRelu", "Affine"]
+    factors = {"activation_alpha": [0.3, 0.9, 0.1, 0.5], "activation_beta": [0.4, 1.2, 0.1]}
+    recurrent_layer(m, "LSTM", x, activations=names, **factors, **both)
+
+
+@family(17)
+def determinants(m):
+    m.out("Det", m.input(["N", 2, "W", "W"]))
+    m.out("Det", m.op("Round", m.input(["H", 3, 3])))
+    m.out("Det", m.input([1, 1]))
+
+
+@family(15)
+def batch_statistics(m):
+    parameters = [m.values(4), m.values(4), m.values(4), np.abs(m.values(4))]
+    for shape in (IMAGE, ["H", 4]):
+        x = m.input(shape)
+        m.out("BatchNormalization", x, *parameters, training_mode=1, momentum=0.7, outputs=3)

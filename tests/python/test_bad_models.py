@@ -127,7 +127,6 @@ BAD_NODES = {
         {"coordinate_transformation_mode": "tf_crop_and_resize"},
     ),
     "Indices": ("MaxPool", [], {"kernel_shape": [2, 2], "outputs": 2}),
-    "training_mode is not": ("BatchNormalization", [ONES] * 4, {"training_mode": 1}),
     "training_mode": ("Dropout", [0.5, True], {}),
     "'slope' is not supported": ("Relu", [], {"slope": 0.1}),
     "'alpha' must be a float": ("Elu", [], {"alpha": 1}),

@@ -94,3 +94,16 @@ def test_model_agrees_with_onnx_runtime(data, device, name, precision):
     errors = {part: support.relative_error(got[part], want[part]) for part in want}
     print(name, precision, device.name, errors)
     assert all(error < BOUNDS[precision] for error in errors.values()), errors
+
+
+@pytest.mark.parametrize("device", support.REAL_DEVICE_NAMES, indirect=True)
+def test_text_lines_of_several_widths_on_one_engine(data, device):
+    model = data / "other" / "ppocr_en_rec.onnx"
+    engine = device.build(model, "--precision", "fp32")
+    with Image.open(data / "photos" / "page.png") as page:
+        lines = [page.convert("RGB").crop(box) for box in ((2, 9, 296, 36), (2, 46, 380, 66))]
+    for batch, width in ((1, 348), (2, 101), (1, 16)):
+        pixels = np.stack([line.resize((width, 32)) for line in lines[:batch]])
+        x = (pixels / 127.5 - 1).transpose(0, 3, 1, 2).astype(np.float32, order="C")
+        (got,), (want,) = device.run(engine, [x]), reference(model, [x])
+        assert support.relative_error(got, want) < BOUNDS["fp32"]

@@ -61,6 +61,15 @@ def test_yolov5n_finds_the_dog(device, data, model):
 
 
 @pytest.mark.slow
+def test_quantized_yolov8n_finds_the_dog(device, data):
+    model = data / "yolo/yolov8n_dynquant_640.onnx"
+    (line,) = results(device, "detect", model, data / "photos/dog.jpg")
+    best = {found["label"]: found["score"] for found in reversed(line["detections"])}
+    assert [best["dog"], best["bicycle"]] == pytest.approx([0.95, 0.81], abs=0.1)
+    assert max(best.get("truck", 0), best.get("car", 0)) == pytest.approx(0.62, abs=0.1)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "share"), [("prisma_unet_portrait", 0.522), ("selfie_segmentation", 0.545)]
 )

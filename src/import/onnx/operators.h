@@ -31,7 +31,10 @@ typedef struct {
     X(activations)                                                                                 \
     X(arithmetic)                                                                                  \
     X(attention)                                                                                   \
+    X(bitcast)                                                                                     \
+    X(determinant)                                                                                 \
     X(einsum)                                                                                      \
+    X(fourier)                                                                                     \
     X(generators)                                                                                  \
     X(indexing)                                                                                    \
     X(losses)                                                                                      \
@@ -40,6 +43,8 @@ typedef struct {
     X(picking)                                                                                     \
     X(products)                                                                                    \
     X(quantization)                                                                                \
+    X(random)                                                                                      \
+    X(recurrent)                                                                                   \
     X(reductions)                                                                                  \
     X(reshaping)                                                                                   \
     X(resizing)                                                                                    \

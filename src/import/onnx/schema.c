@@ -9,6 +9,7 @@ enum { FUNCTION_NODE = 7, FUNCTION_OPSET = 9 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { GRAPH_NODE = 1, GRAPH_TENSOR = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE = 15 };
+enum { ATTR_STRINGS = 9 };
 enum { ATTR_NAME = 1, ATTR_F, ATTR_I, ATTR_S, ATTR_T, ATTR_FLOATS = 7, ATTR_INTS, ATTR_TYPE = 20 };
 enum { ATTR_REFERENCE = 21 };
 enum { TENSOR_DIMS = 1, TENSOR_TYPE, TENSOR_NAME = 8, TENSOR_EXTERNAL = 13, TENSOR_LOCATION };
@@ -116,6 +117,7 @@ static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
     ig_onnx_attribute a = {.name = "", .reference = "", .string = ""};
     a.reals = read_numbers(r, message, ATTR_FLOATS, IG_WIRE_FIXED32, &a.real_count);
     a.integers = read_numbers(r, message, ATTR_INTS, IG_WIRE_VARINT, &a.integer_count);
+    a.strings = ROOM_FOR(r, message, ATTR_STRINGS, const char *);
     for (ig_field field; ig_wire_next(&message, &field);) {
         switch (field.number) {
         case ATTR_NAME: a.name = read_name(r, &field); break;
@@ -124,6 +126,9 @@ static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
         case ATTR_F: a.real = ig_field_float(&field); break;
         case ATTR_I: a.integer = ig_field_integer(&field); break;
         case ATTR_S: a.string = read_text(r, &field); break;
+        case ATTR_STRINGS:
+            if (a.strings) a.strings[a.string_count++] = read_text(r, &field);
+            break;
         case ATTR_T:
             a.tensor = allocate(r, message, 1, sizeof *a.tensor);
             if (a.tensor) *a.tensor = read_tensor(r, ig_field_bytes(&field));

@@ -28,7 +28,8 @@ typedef enum {
     IG_ONNX_STRING = 3,
     IG_ONNX_TENSOR = 4,
     IG_ONNX_FLOATS = 6,
-    IG_ONNX_INTS = 7
+    IG_ONNX_INTS = 7,
+    IG_ONNX_STRINGS = 8
 } ig_onnx_attribute_type;
 
 typedef struct {
@@ -41,7 +42,8 @@ typedef struct {
     ig_onnx_tensor *tensor; /* may be NULL */
     const float *reals;
     const int64_t *integers;
-    int real_count, integer_count;
+    const char **strings;
+    int real_count, integer_count, string_count;
     bool understood; /* a lowering has read it */
 } ig_onnx_attribute;
 

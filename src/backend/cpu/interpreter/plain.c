@@ -81,6 +81,8 @@ static int64_t saturated(float x, int64_t low, int64_t high)
 #define LOOPS(X)                                                                                   \
     INTEGER_LOOPS(X, 32)                                                                           \
     INTEGER_LOOPS(X, 64)                                                                           \
+    X(bits_of_float, BITCAST, FLOAT32, INT32, uint32_t, uint32_t, a)                               \
+    X(float_of_bits, BITCAST, INT32, FLOAT32, uint32_t, uint32_t, a)                               \
     X(not_bool, NOT, INT32, BOOL, int32_t, int32_t, a ^ 1)                                         \
     X(widen_integer, CAST, INT32, INT64, int32_t, int64_t, a)                                      \
     X(narrow_integer, CAST, INT64, INT32, uint64_t, uint32_t, a)                                   \

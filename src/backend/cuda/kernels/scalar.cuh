@@ -126,6 +126,11 @@ template <class T> INLINE T op_select(bool choice, T yes, T no) { return choice 
 FLOAT_OPS(float, f)
 FLOAT_OPS(double, )
 
+INLINE i32 op_bitcast(float x) { return __float_as_int(x); }
+INLINE i64 op_bitcast(double x) { return __double_as_longlong(x); }
+INLINE float op_bitcast(i32 x) { return __int_as_float(x); }
+INLINE double op_bitcast(i64 x) { return __longlong_as_double(x); }
+
 // Never fused with a sum, so a program gives the same bits in every kernel that it is part of.
 INLINE float op_mul(float x, float y) { return __fmul_rn(x, y); }
 INLINE double op_mul(double x, double y) { return x * y; }

@@ -93,6 +93,8 @@ static ig_dim range_length(ig_lowering *op, ig_value *const *scalars)
     ig_expr e = {.b = op->b};
     ig_reg args[3];
     ig_onnx_load(&e, scalars, 3, args);
+    for (int i = 0; i < 2 && !ig_dtype_is_float(scalars[0]->type.dtype); i++)
+        args[i] = ig_expr_cast(&e, INGOT_INT64, args[i]);
     ig_reg span = ig_expr_cast(&e, INGOT_FLOAT64, ig_expr_binary(&e, IG_SUB, args[1], args[0]));
     ig_reg steps = ig_expr_binary(&e, IG_DIV, span, ig_expr_cast(&e, INGOT_FLOAT64, args[2]));
     ig_reg count = ig_expr_cast(&e, INGOT_INT64, ig_expr_unary(&e, IG_CEIL, steps));
@@ -101,6 +103,10 @@ static ig_dim range_length(ig_lowering *op, ig_value *const *scalars)
     if (list.count != 1) return IG_ZERO;
     if (ig_dim_low(op->b->dims, list.items[0]) > IG_SYMBOL_MAX)
         IG_INVALID(op, "the range is endless or too long");
+    if (ig_dim_stage(op->b->dims, list.items[0]) != IG_ZERO)
+        ig_add_guard(op->b, IG_GUARD_AT_MOST, list.items[0],
+                     ig_dim_const(op->b->dims, IG_SYMBOL_MAX - 1),
+                     "the range is endless or too long", NULL, NULL);
     return ig_dim_max(op->b->dims, list.items[0], IG_ZERO);
 }
 

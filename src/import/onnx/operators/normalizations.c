@@ -57,19 +57,49 @@ static ig_value *folded(ig_lowering *op, ig_value *x)
     return constant ? constant : x;
 }
 
+static ig_value *mean_square(ig_builder *b, ig_value *x, unsigned axes)
+{
+    return ig_onnx_mean(b, ig_onnx_power(b, x, 2), axes, true, ig_register_type(x->type.dtype));
+}
+
+/* BatchNormalization's inputs after x. */
+enum { SCALE, BIAS, MEAN, VARIANCE, PARAMETERS };
+
+/* Puts the batch's own mean and variance in place of the running ones, which become outputs. */
+static void use_batch_statistics(ig_lowering *op, ig_value **parameters)
+{
+    ig_builder *b = op->b;
+    ig_value *x = op->inputs[0];
+    ingot_dtype wide = ig_register_type(x->type.dtype);
+    unsigned axes = ig_onnx_axes_from(x, 0) & ~(1U << 1);
+    ig_value *mean = ig_onnx_mean(b, x, axes, true, wide);
+    ig_value *own[] = {mean, mean_square(b, ig_onnx_combine(b, IG_SUB, x, mean, wide), axes)};
+    double momentum = ig_onnx_float(op, "momentum", 0.9F);
+    for (int i = 0; i < 2; i++) {
+        ig_value *running = parameters[MEAN + i];
+        ig_value *batch = ig_reshape(b, own[i], running->type.rank, running->type.dims);
+        parameters[MEAN + i] = batch;
+        if (!ig_onnx_wants(op, 1 + i)) continue;
+        ig_expr e = {.b = b};
+        ig_reg kept = ig_expr_with(&e, IG_MUL, ig_expr_load(&e, running), momentum);
+        ig_reg added = ig_expr_with(&e, IG_MUL, ig_expr_load(&e, batch), 1 - momentum);
+        ig_value *moved = ig_map(&e, ig_expr_binary(&e, IG_ADD, kept, added), &batch->type);
+        op->outputs[1 + i] = ig_onnx_stored_as(b, moved, op->inputs[1 + MEAN + i]->type.dtype);
+    }
+}
+
 static ig_value *lower_batch_norm(ig_lowering *op)
 {
-    enum { SCALE, BIAS, MEAN, VARIANCE, PARAMETERS };
     ig_onnx_ignore(op, "momentum");
     ig_onnx_ignore(op, "spatial"); /* the parameters' rank tells it */
     bool training = ig_onnx_int(op, "training_mode", 0) != 0;
     /* Before opset 14, further outputs are what asks for it. */
-    for (int i = 1; i < op->node->output_count; i++) training |= op->node->outputs[i][0] != '\0';
-    if (training)
-        return IG_REFUSE(op, "training_mode is not supported; export the model for inference");
+    for (int i = 1; op->opset < 14 && i < op->node->output_count; i++)
+        training |= op->node->outputs[i][0] != '\0';
 
     ig_value *x = op->inputs[0], *parameters[PARAMETERS];
     for (int i = 0; i < PARAMETERS; i++) parameters[i] = parameter(op, i + 1);
+    if (training) use_batch_statistics(op, parameters);
     ig_expr e = {.b = op->b};
     ig_reg args[PARAMETERS];
     ig_type type = ig_onnx_load(&e, parameters, PARAMETERS, args);
@@ -139,11 +169,6 @@ static ig_value *lower_layer_norm(ig_lowering *op)
     x = ig_norm(op->b, x, axes, epsilon_of(op));
     ig_value *scale = parameter(op, 1);
     return scale_and_shift(op->b, x, scale, op->inputs[2] ? parameter(op, 2) : NULL);
-}
-
-static ig_value *mean_square(ig_builder *b, ig_value *x, unsigned axes)
-{
-    return ig_onnx_mean(b, ig_onnx_power(b, x, 2), axes, true, ig_register_type(x->type.dtype));
 }
 
 static ig_value *plus(ig_builder *b, ig_value *x, double constant)

@@ -1,5 +1,6 @@
 /* Tensors that follow from their coordinates: diagonals, one-hot codes, windows and mel filters. */
 #include "import/onnx/operators.h"
+#include "import/onnx/scalars.h"
 
 #include <math.h>
 
@@ -8,26 +9,6 @@ static ig_reg diagonal(ig_expr *e, int rank)
 {
     ig_reg row = ig_expr_coord(e, INGOT_INT64, rank - 2);
     return ig_expr_binary(e, IG_SUB, ig_expr_coord(e, INGOT_INT64, rank - 1), row);
-}
-
-/* The only element of an operand as `dtype`, at every point of `domain`. */
-static ig_reg everywhere(ig_expr *e, ig_value *operand, const ig_type *domain, ingot_dtype dtype)
-{
-    ig_value *scalar = ig_reshape(e->b, operand, 0, NULL);
-    ig_value *spread = ig_broadcast(e->b, scalar, domain->rank, domain->dims);
-    return ig_expr_cast(e, dtype, ig_expr_load(e, spread));
-}
-
-/* The only element of an operand, which sets a size. */
-static ig_dim size_operand(ig_lowering *op, int input, const char *name)
-{
-    ig_value *scalar = ig_cast(op->b, ig_reshape(op->b, op->inputs[input], 0, NULL), INGOT_INT64);
-    ig_onnx_list list = ig_onnx_integers(op, name, scalar);
-    if (list.count != 1) return IG_ZERO;
-    if (ig_dim_low(op->b->dims, list.items[0]) > IG_SYMBOL_MAX)
-        IG_INVALID(op, "'%s' is too large", name);
-    ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, list.items[0], "a size is negative", NULL, NULL);
-    return list.items[0];
 }
 
 static ig_value *cast_map(ig_expr *e, ig_reg result, const ig_type *type)
@@ -51,7 +32,7 @@ static ig_value *lower_trilu(ig_lowering *op)
     if (!ig_onnx_check_rank(op, x, 2, INGOT_MAX_RANK)) return x;
     ig_expr e = {.b = op->b};
     ig_reg own = diagonal(&e, x->type.rank);
-    ig_reg k = op->inputs[1] ? everywhere(&e, op->inputs[1], &x->type, INGOT_INT64)
+    ig_reg k = op->inputs[1] ? ig_onnx_everywhere(&e, op->inputs[1], &x->type, INGOT_INT64)
                              : ig_expr_integer(&e, INGOT_INT64, 0);
     ig_reg kept = ig_onnx_int(op, "upper", 1) ? ig_expr_binary(&e, IG_LESS_EQUAL, k, own)
                                               : ig_expr_binary(&e, IG_LESS_EQUAL, own, k);
@@ -66,7 +47,7 @@ static ig_value *lower_one_hot(ig_lowering *op)
     ig_value *values = ig_reshape(b, op->inputs[2], 1, (ig_dim[]){ig_dim_const(b->dims, 2)});
     ig_type type = {.dtype = values->type.dtype, .rank = indices->type.rank + 1};
     int axis = ig_onnx_axis(op, ig_onnx_int(op, "axis", -1), type.rank);
-    ig_dim depth = size_operand(op, 1, "depth");
+    ig_dim depth = ig_onnx_size_operand(op, 1, "depth");
     if (!ig_onnx_check_result_rank(op, type.rank)) return indices;
     for (int i = 0; i < type.rank; i++)
         type.dims[i] = i == axis ? IG_ONE : indices->type.dims[i - (i > axis)];
@@ -82,8 +63,10 @@ static ig_value *lower_one_hot(ig_lowering *op)
         ig_reg from_end = ig_expr_binary(&e, IG_SUB, place, ig_expr_dim(&e, INGOT_INT64, depth));
         hot = ig_expr_binary(&e, IG_OR, hot, ig_expr_binary(&e, IG_EQUAL, index, from_end));
     }
-    ig_reg off = everywhere(&e, ig_slice(b, values, 0, IG_ZERO, IG_ONE, 1), &type, type.dtype);
-    ig_reg on = everywhere(&e, ig_slice(b, values, 0, IG_ONE, IG_ONE, 1), &type, type.dtype);
+    ig_reg off =
+        ig_onnx_everywhere(&e, ig_slice(b, values, 0, IG_ZERO, IG_ONE, 1), &type, type.dtype);
+    ig_reg on =
+        ig_onnx_everywhere(&e, ig_slice(b, values, 0, IG_ONE, IG_ONE, 1), &type, type.dtype);
     return ig_map(&e, ig_expr_select(&e, hot, on, off), &type);
 }
 
@@ -97,7 +80,7 @@ static ig_value *lower_window(ig_lowering *op)
     const double *weights = WEIGHTS[op->variant];
     ig_type type = {ig_onnx_dtype_attribute(op, "output_datatype", INGOT_FLOAT32),
                     1,
-                    {size_operand(op, 0, "size")}};
+                    {ig_onnx_size_operand(op, 0, "size")}};
     ig_expr e = {.b = op->b};
     ig_reg period = ig_expr_dim(&e, INGOT_FLOAT64, type.dims[0]);
     if (!ig_onnx_int(op, "periodic", 1)) period = ig_expr_with(&e, IG_SUB, period, 1);
@@ -120,7 +103,7 @@ static ig_value *mel_corners(ig_lowering *op, ig_dim filters)
     ig_expr e = {.b = op->b};
     ig_reg in[INPUTS];
     for (int i = DFT_LENGTH; i < INPUTS; i++)
-        in[i] = everywhere(&e, op->inputs[i], &type, type.dtype);
+        in[i] = ig_onnx_everywhere(&e, op->inputs[i], &type, type.dtype);
     ig_reg low = ig_expr_with(&e, IG_ADD, in[LOWER_EDGE], MEL_BREAK_HERTZ);
     ig_reg ratio =
         ig_expr_binary(&e, IG_DIV, ig_expr_with(&e, IG_ADD, in[UPPER_EDGE], MEL_BREAK_HERTZ), low);
@@ -136,8 +119,9 @@ static ig_value *mel_corners(ig_lowering *op, ig_dim filters)
 static ig_value *lower_mel_weights(ig_lowering *op)
 {
     ig_builder *b = op->b;
-    ig_dim filters = size_operand(op, 0, "num_mel_bins");
-    ig_dim half = ig_dim_div(b->dims, size_operand(op, 1, "dft_length"), ig_dim_const(b->dims, 2));
+    ig_dim filters = ig_onnx_size_operand(op, 0, "num_mel_bins");
+    ig_dim half =
+        ig_dim_div(b->dims, ig_onnx_size_operand(op, 1, "dft_length"), ig_dim_const(b->dims, 2));
     ig_type type = {ig_onnx_dtype_attribute(op, "output_datatype", INGOT_FLOAT32),
                     2,
                     {ig_dim_add(b->dims, half, IG_ONE), filters}};

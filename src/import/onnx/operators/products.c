@@ -1,6 +1,8 @@
 /* Matrix products. */
 #include "import/onnx/operators.h"
 
+#include <math.h>
+
 /* A vector is a row on the left and a column on the right, and loses that axis again after. */
 ig_value *ig_onnx_matmul(ig_lowering *op, ig_value *x, ig_value *y)
 {
@@ -34,6 +36,9 @@ static ig_value *scaled(ig_builder *b, ig_value *x, float factor)
 {
     if (factor == 1) return x;
     ingot_dtype dtype = x->type.dtype;
+    if (!ig_dtype_is_float(dtype) && factor != truncf(factor))
+        return ig_builder_fail(b, INGOT_UNSUPPORTED,
+                               "for integers, 'alpha' and 'beta' must be whole");
     return ig_onnx_combine(b, IG_MUL, x, ig_const_real(b, ig_register_type(dtype), factor), dtype);
 }
 
@@ -52,7 +57,7 @@ static ig_value *lower_gemm(ig_lowering *op)
 }
 
 const ig_onnx_operator ig_onnx_products[] = {
-    {"Gemm", lower_gemm, 2, 3, IG_TAKES_FLOAT, 0},
+    {"Gemm", lower_gemm, 2, 3, IG_TAKES_NUMBER, 0},
     {"MatMul", lower_matmul, 2, 2, IG_TAKES_NUMBER, 0},
     {0},
 };

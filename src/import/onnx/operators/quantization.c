@@ -1,4 +1,5 @@
 /* Linear quantization, and products of quantized tensors, whose sums are exact in INT32. */
+#include "import/onnx/exact_products.h"
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
@@ -127,16 +128,16 @@ static ig_value *lower_dynamic_quantize(ig_lowering *op)
                      INGOT_UINT8);
 }
 
-/* x less its zero point, which may be NULL, as INT32. */
+/* x less its zero point, which may be NULL, as FP32. */
 static ig_value *centred(ig_lowering *op, ig_value *x, ig_value *zero, int axis)
 {
     if (x->type.dtype != INGOT_INT8 && x->type.dtype != INGOT_UINT8)
         return IG_INVALID(op, "an operand must be int8 or uint8, not %s",
                           ingot_dtype_name(x->type.dtype));
-    ig_value *wide = ig_cast(op->b, x, INGOT_INT32);
+    ig_value *wide = ig_cast(op->b, x, INGOT_FLOAT32);
     if (!zero || !ig_onnx_check_same_type(op, x, zero)) return wide;
     ig_expr e = {.b = op->b};
-    ig_reg offset = ig_expr_cast(&e, INGOT_INT32, along(op, &e, x, zero, axis));
+    ig_reg offset = ig_expr_cast(&e, INGOT_FLOAT32, along(op, &e, x, zero, axis));
     return ig_map(&e, ig_expr_binary(&e, IG_SUB, ig_expr_load(&e, wide), offset), &wide->type);
 }
 
@@ -146,21 +147,21 @@ static ig_value *lone(ig_lowering *op, ig_value *parameter)
 }
 
 static ig_value *integer_conv(ig_lowering *op, ig_value *x_zero, ig_value *weights,
-                              ig_value *weights_zero, ig_value *bias)
+                              ig_value *weights_zero)
 {
     ig_value *x = centred(op, op->inputs[0], lone(op, x_zero), 0);
-    return ig_onnx_convolve(op, x, centred(op, weights, weights_zero, 0), bias, false);
+    return ig_onnx_exact_conv(op, x, centred(op, weights, weights_zero, 0));
 }
 
 static ig_value *integer_matmul(ig_lowering *op, ig_value *x_zero, ig_value *y, ig_value *y_zero)
 {
     ig_value *x = centred(op, op->inputs[0], x_zero, -2);
-    return ig_onnx_matmul(op, x, centred(op, y, y_zero, -1));
+    return ig_onnx_exact_matmul(op, x, centred(op, y, y_zero, -1));
 }
 
 static ig_value *lower_conv_integer(ig_lowering *op)
 {
-    return integer_conv(op, op->inputs[2], op->inputs[1], op->inputs[3], NULL);
+    return integer_conv(op, op->inputs[2], op->inputs[1], op->inputs[3]);
 }
 
 static ig_value *lower_matmul_integer(ig_lowering *op)
@@ -189,7 +190,13 @@ static ig_value *requantized(ig_lowering *op, ig_value *sums, ig_value *x_scale,
 static ig_value *lower_linear_conv(ig_lowering *op)
 {
     ig_value *const *in = op->inputs;
-    ig_value *sums = integer_conv(op, in[X_ZERO], in[W], in[W_ZERO], in[BIAS]);
+    ig_value *sums = integer_conv(op, in[X_ZERO], in[W], in[W_ZERO]);
+    if (in[BIAS] && ig_onnx_check_same_type(op, sums, in[BIAS]) &&
+        ig_onnx_check_rank(op, in[BIAS], 1, 1)) {
+        ig_expr e = {.b = op->b};
+        ig_reg bias = along(op, &e, sums, in[BIAS], 1);
+        sums = ig_map(&e, ig_expr_binary(&e, IG_ADD, ig_expr_load(&e, sums), bias), &sums->type);
+    }
     return requantized(op, sums, lone(op, in[X_SCALE]), 0, 1);
 }
 
