@@ -73,6 +73,10 @@ static void every_op(kit *k, const test_case *head)
             scalar_ops[op].arguments == 1 ? ig_expr_unary(&e, op, x) : ig_expr_binary(&e, op, x, y);
         result = in_row(&e, op, ig_expr_cast(&e, dtype, value), result);
     }
+    if (ig_dtype_is_float(dtype)) {
+        ig_reg bits = ig_expr_with(&e, IG_AND, ig_expr_unary(&e, IG_BITCAST, x), -0x100000);
+        result = in_row(&e, IG_BITCAST, ig_expr_unary(&e, IG_BITCAST, bits), result);
+    }
     kit_output(k, ig_map(&e, result, &first->type));
 }
 

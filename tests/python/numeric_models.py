@@ -81,7 +81,7 @@ def rms_norm(m):
 @family(10, 21)
 def quantization(m):
     x = m.input(IMAGE)
-    m.out("DequantizeLinear", m.out("QuantizeLinear", m.op("Round", x), 2.0, np.int8(127)), 0.3)
+    m.out("DequantizeLinear", m.out("QuantizeLinear", m.op("Floor", x), 2.0, np.int8(127)), 0.3)
     m.out("DequantizeLinear", m.input(["W"], np.int32), 0.25)
     if m.opset == 10:
         return
@@ -117,7 +117,7 @@ def patterns(m):
     m.out("Trilu", x)
     m.out("Trilu", matrix, m.input([], np.int64), upper=0)
     m.out("OneHot", matrix, width, m.input([2]), axis=1)
-    m.out("OneHot", matrix, 4.0, [2, 7])
+    m.out("OneHot", matrix, 4, [2, 7])
     for name, periodic in product(("HannWindow", "HammingWindow", "BlackmanWindow"), (0, 1)):
         m.out(name, width, periodic=periodic)
     m.out("MelWeightMatrix", width, 64, 8000, 20.0, 3800.0)

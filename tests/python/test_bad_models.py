@@ -103,10 +103,12 @@ def test_all_unsupported_operators_are_listed(refuses):
     m = Model()
     x = m.op("Relu", m.input([4, 4]))
     for i in range(5):
-        x = m.op("Det", x, name=f"det{i}")
+        x = m.op("RegexFullMatch", x, name=f"match{i}")
     x = m.op("Conv", x, domain="com.example", name="custom")
     unnamed = m.out("StringNormalizer", x)
-    refuses(m.proto(), "Det: 5", "det0", "2 more", "com.example.Conv", "custom", unnamed)
+    refuses(
+        m.proto(), "RegexFullMatch: 5", "match0", "2 more", "com.example.Conv", "custom", unnamed
+    )
 
 
 def test_long_names_crowd_out_no_operator(refuses):
