@@ -143,6 +143,31 @@ static void coordinates(kit *k, const test_case *self)
     kit_output(k, ig_map(&e, sum, &y->type));
 }
 
+/* As a quantized convolution: whole operands, whose sums every precision must give exactly. */
+static void whole_sums(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *x = ig_unary(k->b, IG_ROUND, kit_with(k, IG_MUL, features(k), 255));
+    ig_value *weights =
+        ig_unary(k->b, IG_ROUND, kit_constant(k, 4, (int64_t[]){40, 24, 3, 3}, 255));
+    ig_conv conv = {.window = kit_window_of(k, &(kit_window){.taps = {3}}, x), .groups = 1};
+    kit_output(k, ig_cast(k->b, ig_convolve(k->b, x, weights, NULL, &conv), INGOT_INT32));
+}
+
+/* As a step of a recurrent layer: a product, plus a row that is chosen at run time. */
+static void fetched_addend(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *y = kit_pointwise(k, kit_input(k, INGOT_FLOAT32, "?3 24"), 24);
+    ig_value *table = kit_input(k, INGOT_FLOAT32, "?5 ?3 24");
+    ig_value *row = ig_broadcast(k->b, kit_input(k, INGOT_INT64, "1"), 2, y->type.dims);
+    ig_expr e = {.b = k->b};
+    ig_reg at[3] = {ig_expr_load(&e, row)};
+    for (int axis = 0; axis < 2; axis++) at[1 + axis] = ig_expr_coord(&e, INGOT_INT64, axis);
+    ig_reg addend = ig_expr_fetch(&e, table, at);
+    kit_output(k, ig_map(&e, ig_expr_binary(&e, IG_ADD, ig_expr_load(&e, y), addend), &y->type));
+}
+
 static void concat_in_place(kit *k, const test_case *self)
 {
     (void)self;
@@ -201,6 +226,8 @@ static const test_case fusions[] = {
     {"epilogue depthwise residual", FP16, depthwise_residual},
     {"epilogue per channel", FP32 | FP16, per_channel},
     {"epilogue coordinates", FP16, coordinates},
+    {"epilogue whole sums", EVERY, whole_sums},
+    {"epilogue fetch", FP32 | TF32 | FP16, fetched_addend},
     {"concat in place", FP32 | FP16 | SMALL, concat_in_place},
     {"concat misaligned", FP16, concat_misaligned},
     {"concat output", FP32, concat_output},

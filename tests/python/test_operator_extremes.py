@@ -5,7 +5,17 @@ import pytest
 from onnx import TensorProto, helper
 
 from onnx_support import Model, assert_matches
-from support import assert_fails
+from support import DEVICE_NAMES, assert_fails
+
+# The stand-in compiles each kernel on the host.
+slow_on_standin = pytest.mark.parametrize(
+    "device",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name == "standin" else [])
+        for name in DEVICE_NAMES
+    ],
+    indirect=True,
+)
 
 
 def check(device, m, inputs, expected, **tolerances):
@@ -15,6 +25,7 @@ def check(device, m, inputs, expected, **tolerances):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@slow_on_standin
 def test_trigonometry_is_accurate_at_every_size(device, dtype):
     limits = np.finfo(dtype)
     near_one = [1 - limits.eps, 1, 1 + limits.eps]
@@ -49,6 +60,7 @@ def test_powers_and_shifts_are_exact(device):
     check(device, m, inputs, expected)
 
 
+@slow_on_standin
 def test_reductions_of_infinities_and_nans(device):
     inf, nan = np.inf, np.nan
     x = np.array([[-inf, -inf, -inf], [1, inf, inf], [1, nan, nan], [900, -inf, 0]], np.float32)
@@ -84,6 +96,7 @@ def test_bit_casts_keep_every_number(device):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@slow_on_standin
 def test_integer_products_are_exact_in_any_precision(device, precision):
     """Sums under 2^24, over it, and over it even for the weights' digits."""
     m, inputs, expected = Model(), [], []
@@ -111,6 +124,7 @@ def parts(z):
 
 
 @pytest.mark.parametrize("length", [10, "L"])
+@slow_on_standin
 def test_fourier_transforms(device, length):
     m = Model(20)
     port, window = m.input([2, length, 3, 2]), m.values(4)
@@ -155,6 +169,7 @@ def test_random_tensors_have_their_distributions_and_repeat(device):
     assert all(map(np.array_equal, outputs, device.run(engine, [x])))
 
 
+@slow_on_standin
 def test_determinants_of_awkward_matrices(device):
     swap, huge = np.eye(3)[[1, 0, 2]], np.diag([1e30, 1e30, 1e-30])
     x = np.float32([swap, np.zeros((3, 3)), np.ones((3, 3)), huge, np.diag([1, np.nan, 1])])
@@ -189,3 +204,33 @@ def test_sizes_from_the_data(cpu, tmp_path):
         for file, value in zip(files, [*np.int32([0, 5, delta]), np.int64(size)], strict=True):
             np.save(file, value)
         assert_fails(cpu.ingot("run", engine, *files), problem)
+
+
+W, R = np.ones((1, 3, 2), np.float32), np.ones((1, 3, 3), np.float32)
+BAD_NODES = {
+    "W does not fit": ("RNN", [W[..., :1], R], {}),
+    "R does not fit": ("RNN", [W, R[..., :2]], {"hidden_size": 3}),
+    "B does not fit": ("RNN", [W, R, W[0]], {}),
+    "'sequence_lens' does not fit": ("RNN", [W, R, None, np.int32([1])], {}),
+    "an initial state does not fit": ("RNN", [W, R, None, None, R], {}),
+    "'Mish' is not an activation": ("RNN", [W, R], {"activations": ["Mish"]}),
+    "has 1 entries, and must have 3": ("LSTM", [W, R], {"activations": ["Tanh"]}),
+    "must be a list of strings": ("GRU", [W, R], {"activations": "Tanh"}),
+    "not square": ("Det", [], {}),
+    "last axis holds the parts": ("DFT", [None, -1], {}),
+    "length must be positive": ("DFT", [0], {}),
+    "shorter than a frame": ("STFT", [1, None, 6], {}),
+    "'frame_step' must be positive": ("STFT", [0, None, 2], {}),
+    "window does not fit": ("STFT", [1, [1.0, 1.0], 3], {}),
+    "different widths": ("BitCast", [], {"to": TensorProto.INT8}),
+    "float type": ("RandomNormalLike", [], {"dtype": TensorProto.INT8}),
+}
+
+
+@pytest.mark.parametrize("words", BAD_NODES)
+def test_bad_node_is_named_with_its_cause(cpu, tmp_path, words):
+    op_type, operands, attributes = BAD_NODES[words]
+    m = Model(26)
+    m.out(op_type, m.input([4, 5, 2]), *operands, name="culprit", **attributes)
+    (tmp_path / "m.onnx").write_bytes(m.proto().SerializeToString())
+    assert_fails(cpu.ingot("build", tmp_path / "m.onnx", "-o", tmp_path / "e"), "culprit", words)
