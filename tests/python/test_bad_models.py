@@ -122,13 +122,11 @@ def test_long_names_crowd_out_no_operator(refuses):
 
 ONES = np.ones(2, np.float32)
 BAD_NODES = {
-    "antialias": ("Resize", [None, [1, 1, 0.5, 0.5]], {"mode": "linear", "antialias": 1}),
     "tf_crop_and_resize": (
         "Resize",
         [None, [1, 1, 0.5, 0.5]],
         {"coordinate_transformation_mode": "tf_crop_and_resize"},
     ),
-    "Indices": ("MaxPool", [], {"kernel_shape": [2, 2], "outputs": 2}),
     "training_mode": ("Dropout", [0.5, True], {}),
     "'slope' is not supported": ("Relu", [], {"slope": 0.1}),
     "'alpha' must be a float": ("Elu", [], {"alpha": 1}),

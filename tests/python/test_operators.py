@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import numeric_models  # noqa: F401 (it adds to FAMILIES)
+import sampling_models  # noqa: F401 (likewise)
 import support
 from onnx_support import Model, assert_matches, reference
 from operator_models import FAMILIES, IMAGE, size_of

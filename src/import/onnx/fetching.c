@@ -1,5 +1,8 @@
 #include "import/onnx/fetching.h"
 
+#include "graph/phrase.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 bool ig_onnx_check_indices(ig_lowering *op, const ig_value *indices)
@@ -43,6 +46,36 @@ ig_dim ig_onnx_share(ig_lowering *op, const ig_value *x, int axis, ig_dim parts,
     return share;
 }
 
+ig_dim ig_onnx_positive_attribute(ig_lowering *op, const char *name)
+{
+    int64_t size = ig_onnx_int(op, name, 1);
+    if (size >= 1 && size <= INT32_MAX) return ig_dim_const(op->b->dims, size);
+    IG_INVALID(op, "'%s' is %" PRId64 ", which is out of range", name, size);
+    return IG_ONE;
+}
+
+bool ig_onnx_list_attribute(ig_lowering *op, const char *name, int count, int64_t least,
+                            int64_t *sizes)
+{
+    const ig_onnx_attribute *attribute = ig_onnx_find(op, name, IG_ONNX_INTS);
+    bool given = attribute && attribute->integer_count > 0;
+    for (int i = 0; i < count; i++) sizes[i] = least;
+    if (given && attribute->integer_count != count) {
+        IG_INVALID(op, "'%s' has %d entries, and an input of shape %s calls for %d", name,
+                   attribute->integer_count,
+                   ig_shape_phrase(op->b->dims, &op->inputs[0]->type).text, count);
+        return false;
+    }
+    for (int i = 0; given && i < count; i++) {
+        int64_t size = attribute->integers[i];
+        if (size >= least && size <= INT32_MAX)
+            sizes[i] = size;
+        else
+            IG_INVALID(op, "'%s' has an entry of %" PRId64 ", which is out of range", name, size);
+    }
+    return given;
+}
+
 ig_reg ig_onnx_load_entry(ig_expr *e, ig_value *x, int axis, int index, const int *axes,
                           const ig_type *domain)
 {
@@ -79,6 +112,11 @@ ig_value *ig_onnx_fold_last(ig_expr *e, ig_reduce_kind kind, ig_reg term, const 
     ig_expr after = {.b = e->b};
     return ig_emit_with(e->b, &node, &type, (ig_formula){e, term},
                         (ig_formula){&after, ig_expr_acc(&after, type.dtype)});
+}
+
+ig_reg ig_onnx_or_zero(ig_expr *e, ig_reg condition, ig_reg x)
+{
+    return ig_expr_select(e, condition, x, ig_expr_real(e, ig_expr_type(e, x), 0));
 }
 
 ig_reg ig_onnx_within(ig_expr *e, ig_reg x, ig_reg low, ig_reg high)

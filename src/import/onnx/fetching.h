@@ -16,6 +16,13 @@ bool ig_onnx_check_shape(ig_lowering *op, const ig_value *x, int rank, const ig_
 ig_dim ig_onnx_share(ig_lowering *op, const ig_value *x, int axis, ig_dim parts,
                      const char *problem);
 
+/* An attribute from 1, its default, to INT32_MAX. */
+ig_dim ig_onnx_positive_attribute(ig_lowering *op, const char *name);
+/* A list attribute of `count` entries from `least`, their default, to INT32_MAX. Returns whether
+ * it is given. */
+bool ig_onnx_list_attribute(ig_lowering *op, const char *name, int count, int64_t least,
+                            int64_t *sizes);
+
 /* ---- Programs ---- */
 
 /* Loads x with its axis i along axis `axes[i]` of the domain; -1 stays at that axis's start. */
@@ -28,6 +35,7 @@ ig_reg ig_onnx_wrap_index(ig_expr *e, ig_reg index, ig_dim size);
 /* Folds `term` over the last `count` axes of the domain, and stores it as the domain's dtype. */
 ig_value *ig_onnx_fold_last(ig_expr *e, ig_reduce_kind kind, ig_reg term, const ig_type *domain,
                             int count);
+ig_reg ig_onnx_or_zero(ig_expr *e, ig_reg condition, ig_reg x);
 /* Whether low <= x <= high. */
 ig_reg ig_onnx_within(ig_expr *e, ig_reg x, ig_reg low, ig_reg high);
 /* Keys' cubic convolution kernel, at a distance of 0 to 1 and of 1 to 2. */

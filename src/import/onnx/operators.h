@@ -32,6 +32,7 @@ typedef struct {
     X(arithmetic)                                                                                  \
     X(attention)                                                                                   \
     X(bitcast)                                                                                     \
+    X(columns)                                                                                     \
     X(determinant)                                                                                 \
     X(einsum)                                                                                      \
     X(fourier)                                                                                     \
@@ -46,8 +47,10 @@ typedef struct {
     X(random)                                                                                      \
     X(recurrent)                                                                                   \
     X(reductions)                                                                                  \
+    X(reshape)                                                                                     \
     X(reshaping)                                                                                   \
     X(resizing)                                                                                    \
+    X(rois)                                                                                        \
     X(sampling)                                                                                    \
     X(trigonometry)                                                                                \
     X(windows)

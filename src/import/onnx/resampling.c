@@ -1,8 +1,11 @@
 #include "import/onnx/resampling.h"
 
+#include "import/onnx/entries.h"
 #include "import/onnx/fetching.h"
 
 #include <math.h>
+
+enum { MAX_UNROLLED_TAPS = 4 };
 
 /* One resampled axis. */
 typedef struct {
@@ -17,8 +20,22 @@ static ig_reg size_less(ig_expr *e, ig_dim size, int less)
     return ig_expr_with(e, IG_SUB, ig_expr_dim(e, INGOT_FLOAT32, size), less);
 }
 
+static bool is_computed(const stretch *s)
+{
+    return s->plan->computed >> s->axis & 1;
+}
+
+/* Whether the scale is given, and may differ from the ratio of the sizes. */
+static bool has_scale(const stretch *s)
+{
+    return is_computed(s) || s->plan->resize.scales[s->axis] != 0;
+}
+
 static ig_reg scale_of(ig_expr *e, const stretch *s)
 {
+    if (is_computed(s))
+        return ig_expr_fetch(e, s->plan->scales,
+                             (ig_reg[]){ig_expr_integer(e, INGOT_INT32, s->entry)});
     float scale = s->plan->resize.scales[s->axis];
     if (scale != 0) return ig_expr_real(e, INGOT_FLOAT32, scale);
     ig_reg to = size_less(e, s->to, 0);
@@ -58,8 +75,9 @@ static ig_reg source_place(ig_expr *e, const stretch *s, int along)
         return unless_single(e, s, ig_expr_binary(e, IG_DIV, point, size_less(e, s->to, 1)), zero);
     }
     ig_reg place = ig_expr_binary(e, IG_DIV, ig_expr_with(e, IG_ADD, point, 0.5), scale);
-    if (mapping == IG_TF_HALF_PIXEL_FOR_NN) return place;
-    if (s->plan->symmetric && s->plan->resize.scales[s->axis] != 0) {
+    if (mapping == IG_TF_HALF_PIXEL_FOR_NN)
+        return ig_expr_select(e, ig_expr_with(e, IG_EQUAL, scale, 1), point, place);
+    if (s->plan->symmetric && has_scale(s)) {
         ig_reg covered = ig_expr_binary(e, IG_DIV, size_less(e, s->to, 0), scale);
         ig_reg margin = ig_expr_binary(e, IG_SUB, size_less(e, s->from, 0), covered);
         place = ig_expr_binary(e, IG_ADD, place, ig_expr_with(e, IG_MUL, margin, 0.5));
@@ -91,8 +109,11 @@ static ig_value *pick_nearest(ig_builder *b, ig_value *x, const stretch *s)
     ig_reg place = ig_expr_with(&e, IG_ADD, source_place(&e, s, s->axis), SHIFTS[rounding]);
     ig_type type = x->type;
     type.dims[s->axis] = s->to;
-    place = ig_expr_unary(&e, down ? IG_FLOOR : IG_CEIL, place);
-    return ig_map(&e, fetch_point(&e, x, s->axis, place), &type);
+    ig_reg point = ig_expr_unary(&e, down ? IG_FLOOR : IG_CEIL, place);
+    if (s->plan->ceil_where_shrinking)
+        point = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, scale_of(&e, s), 1),
+                               ig_expr_unary(&e, IG_CEIL, place), point);
+    return ig_map(&e, fetch_point(&e, x, s->axis, point), &type);
 }
 
 /* How many points on each side of a place can have weight. Antialiasing widens the filter. */
@@ -103,17 +124,18 @@ static ig_dim reach_of(ig_dims *pool, const stretch *s)
     if (!s->plan->antialias || scale >= 1) return ig_dim_const(pool, support);
     if (scale != 0)
         return ig_dim_const(pool, (int64_t)fmin(ceil(support / (double)scale), IG_SYMBOL_MAX));
-    ig_dim to = ig_dim_max(pool, s->to, IG_ONE);
-    ig_dim reach = ig_dim_add(pool, ig_dim_affine(pool, s->from, support, -1), to);
+    /* In halves: a computed scale may have been rounded up to the result's size. */
+    ig_dim to = ig_dim_max(pool, ig_dim_affine(pool, s->to, 2, -is_computed(s)), IG_ONE);
+    ig_dim reach = ig_dim_add(pool, ig_dim_affine(pool, s->from, INT64_C(2) * support, -1), to);
     return ig_dim_max(pool, ig_dim_div(pool, reach, to), ig_dim_const(pool, support));
 }
 
-/* The point that the coordinate on the domain's axis `along` stands for, among those in reach. */
-static ig_reg tap_point(ig_expr *e, ig_reg place, ig_dim reach, int along)
+/* The point of the input that a tap reads, among those in reach. */
+static ig_reg tap_point(ig_expr *e, ig_reg place, ig_dim reach, ig_reg tap)
 {
     ig_reg first = ig_expr_unary(e, IG_FLOOR, place);
     first = ig_expr_binary(e, IG_SUB, first, size_less(e, reach, 1));
-    return ig_expr_binary(e, IG_ADD, first, ig_expr_coord(e, INGOT_FLOAT32, along));
+    return ig_expr_binary(e, IG_ADD, first, tap);
 }
 
 /* [the result's points, taps], each row with a sum of 1. */
@@ -121,7 +143,8 @@ static ig_value *tap_weights(ig_builder *b, const stretch *s, ig_dim reach)
 {
     const ig_resize *resize = &s->plan->resize;
     ig_expr e = {.b = b};
-    ig_reg place = source_place(&e, s, 0), point = tap_point(&e, place, reach, 1), weight;
+    ig_reg place = source_place(&e, s, 0), weight;
+    ig_reg point = tap_point(&e, place, reach, ig_expr_coord(&e, INGOT_FLOAT32, 1));
     ig_reg distance = ig_expr_unary(&e, IG_ABS, ig_expr_binary(&e, IG_SUB, point, place));
     if (s->plan->antialias)
         distance =
@@ -141,34 +164,52 @@ static ig_value *tap_weights(ig_builder *b, const stretch *s, ig_dim reach)
     return ig_binary(b, IG_DIV, weights, ig_reduce_axes(b, IG_REDUCE_SUM, weights, 2, true));
 }
 
+/* A tap of no weight adds nothing, not even the NaN of another picture or channel. */
+static ig_reg weighted(ig_expr *e, ig_value *x, const stretch *s, ig_dim reach, ig_reg tap,
+                       ig_reg weight)
+{
+    ig_reg point = tap_point(e, source_place(e, s, s->axis), reach, tap);
+    weight = ig_expr_cast(e, x->type.dtype, weight);
+    ig_reg term = ig_expr_binary(e, IG_MUL, fetch_point(e, x, s->axis, point), weight);
+    return ig_expr_select(e, ig_expr_with(e, IG_EQUAL, weight, 0), weight, term);
+}
+
 static ig_value *filter(ig_lowering *op, ig_value *x, const stretch *s)
 {
     int rank = x->type.rank;
-    if (!ig_onnx_check_result_rank(op, rank + 1)) return x;
     ig_dim reach = reach_of(op->b->dims, s);
     ig_value *weights = tap_weights(op->b, s, reach);
     ig_type domain = x->type;
     domain.dtype = ig_register_type(domain.dtype);
     domain.dims[s->axis] = s->to;
-    domain.dims[domain.rank++] = weights->type.dims[1];
     ig_expr e = {.b = op->b};
+    int64_t taps = ig_dim_const_or(op->b->dims, weights->type.dims[1], INT64_MAX);
+    if (taps <= MAX_UNROLLED_TAPS) {
+        ig_reg sum = 0;
+        for (int tap = 0; tap < taps; tap++) {
+            ig_reg weight = ig_onnx_load_entry(&e, weights, 1, tap, (int[]){s->axis, -1}, &domain);
+            ig_reg term = weighted(&e, x, s, reach, ig_expr_real(&e, INGOT_FLOAT32, tap), weight);
+            sum = tap ? ig_expr_binary(&e, IG_ADD, sum, term) : term;
+        }
+        return ig_map(&e, sum, &domain);
+    }
+    if (!ig_onnx_check_result_rank(op, rank + 1)) return x;
+    domain.dims[domain.rank++] = weights->type.dims[1];
     ig_reg weight = ig_onnx_load_along(&e, weights, (int[]){s->axis, rank}, &domain);
-    weight = ig_expr_cast(&e, domain.dtype, weight);
-    ig_reg point = tap_point(&e, source_place(&e, s, s->axis), reach, rank);
-    ig_reg term = ig_expr_binary(&e, IG_MUL, fetch_point(&e, x, s->axis, point), weight);
+    ig_reg term = weighted(&e, x, s, reach, ig_expr_coord(&e, INGOT_FLOAT32, rank), weight);
     return ig_onnx_fold_last(&e, IG_REDUCE_SUM, term, &domain, 1);
 }
 
 static bool crop_entry_is(ig_lowering *op, const ig_resize_plan *p, int entry, double value)
 {
-    ig_number number = ig_contents_at(op->contents, p->crop, entry);
+    ig_number number = ig_onnx_entry_at(op, p->crop, entry);
     return number.kind == IG_NUMBER_CONSTANT && number.constant.real == value;
 }
 
 static bool changes(ig_lowering *op, const stretch *s)
 {
     const ig_resize_plan *p = s->plan;
-    if (s->from != s->to || p->resize.scales[s->axis] != 0) return true;
+    if (s->from != s->to || has_scale(s)) return true;
     return p->crop && !(crop_entry_is(op, p, s->entry, 0) &&
                         crop_entry_is(op, p, s->entry + p->axis_count, 1));
 }
@@ -177,9 +218,8 @@ ig_value *ig_onnx_resample(ig_lowering *op, ig_value *x, const ig_resize_plan *p
 {
     ig_type type = x->type;
     bool nearest = p->resize.mode == IG_RESIZE_NEAREST;
-    if (!nearest && !ig_dtype_is_float(type.dtype))
-        return IG_REFUSE(op, "this form of Resize is supported only for floats, not %s",
-                         ingot_dtype_name(type.dtype));
+    bool widened = !nearest && !ig_dtype_is_float(type.dtype);
+    if (widened) x = ig_cast(op->b, x, INGOT_FLOAT32);
     for (int axis = 0; axis < type.rank; axis++) type.dims[axis] = p->dims[axis];
     if (!ig_onnx_check_fetchable(op, x, &type)) return x;
     ig_expr e = {.b = op->b};
@@ -194,5 +234,9 @@ ig_value *ig_onnx_resample(ig_lowering *op, ig_value *x, const ig_resize_plan *p
                 ig_expr_binary(&e, IG_AND, inside, is_inside(&e, &s, source_place(&e, &s, axis)));
     }
     ig_reg outside = ig_expr_real(&e, type.dtype, p->outside);
-    return ig_map(&e, ig_expr_select(&e, inside, ig_expr_load(&e, x), outside), &type);
+    ig_reg result = ig_expr_load(&e, x);
+    /* As picture libraries do, and as ONNX Runtime does only here. */
+    if (widened && p->antialias) result = ig_expr_unary(&e, IG_ROUND, result);
+    result = ig_expr_cast(&e, type.dtype, result);
+    return ig_map(&e, ig_expr_select(&e, inside, result, outside), &type);
 }

@@ -14,9 +14,7 @@ static const int SWAP_HEADS[] = {0, 2, 1, 3};
 static ig_value *split_heads(ig_lowering *op, ig_value *x, const char *attribute)
 {
     int64_t count = ig_onnx_int(op, attribute, 0);
-    if (!ig_onnx_check_same_type(op, op->inputs[0], x) || !ig_onnx_check_rank(op, x, 3, 4) ||
-        x->type.rank == 4)
-        return x;
+    if (!ig_onnx_check_rank(op, x, 3, 4) || x->type.rank == 4) return x;
     if (count < 1 || count > INT32_MAX)
         return IG_INVALID(op, "an input of rank 3 needs a positive '%s'", attribute);
     ig_dim heads = ig_dim_const(op->b->dims, count);
@@ -135,6 +133,9 @@ static ig_value *lower_attention(ig_lowering *op)
     ig_onnx_ignore(op, "softmax_precision"); /* it is FP32, or FP64 for such inputs */
     ig_value *queries = split_heads(op, op->inputs[QUERY], "q_num_heads");
     ig_value *keys = remembered(op, KEY), *values = remembered(op, VALUE);
+    ig_onnx_check_same_type(op, queries, keys);
+    if (!ig_dtype_is_float(values->type.dtype)) return IG_INVALID(op, "the values must be floats");
+    values = ig_cast(b, values, queries->type.dtype);
     ig_type fit = keys->type;
     fit.dims[0] = queries->type.dims[0];
     fit.dims[3] = queries->type.dims[3];

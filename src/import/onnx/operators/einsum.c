@@ -1,4 +1,5 @@
 /* Einsum, as a matrix product for each further operand. */
+#include "graph/phrase.h"
 #include "import/onnx/operators.h"
 
 #include <string.h>
@@ -73,8 +74,8 @@ static term read_operand(ig_lowering *op, const char **text, int index)
     const char *ahead = *text;
     term t = read_term(op, text, x->type.rank - read_term(op, &ahead, 0).rank);
     if (t.rank != x->type.rank)
-        IG_INVALID(op, "the equation gives input %d %d axes, and it has %d", index, t.rank,
-                   x->type.rank);
+        IG_INVALID(op, "the equation gives input %d %d axes, and its shape is %s", index, t.rank,
+                   ig_shape_phrase(op->b->dims, &x->type).text);
     t.value = x;
     return t;
 }

@@ -1,9 +1,14 @@
 /* Operators that pick parts of a tensor, or put parts together. */
 #include "base/sizes.h"
+#include "graph/phrase.h"
+#include "import/onnx/entries.h"
 #include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
+
+/* A pad's coordinates have 32 bits. */
+enum { MAX_CROP = 1 << 30 };
 
 /* Counts a negative index from the end. */
 static ig_dim from_end(ig_dims *pool, ig_dim index, ig_dim size)
@@ -26,41 +31,48 @@ static ig_dim slice_bound(ig_lowering *op, ig_dim bound, ig_dim size, ig_dim low
 }
 
 static ig_value *slice_axis(ig_lowering *op, ig_value *x, int axis, ig_dim start, ig_dim end,
-                            int64_t step)
+                            ig_dim step)
 {
     ig_dims *pool = op->b->dims;
-    ig_dim size = x->type.dims[axis], span;
-    if (step > 0) {
-        start = slice_bound(op, start, size, IG_ZERO, size);
-        span = ig_dim_sub(pool, slice_bound(op, end, size, IG_ZERO, size), start);
-    } else {
-        ig_dim last = ig_dim_affine(pool, size, 1, -1);
-        start = slice_bound(op, start, size, IG_ZERO, last);
-        span = ig_dim_sub(pool, start, slice_bound(op, end, size, ig_dim_const(pool, -1), last));
-    }
+    ig_dim size = x->type.dims[axis], backward = ig_dim_less(pool, step, IG_ZERO);
+    ig_dim sign = ig_dim_affine(pool, backward, -2, 1), high = ig_dim_sub(pool, size, backward);
+    ig_dim stride = ig_dim_max(pool, step, ig_dim_sub(pool, IG_ZERO, step));
+    ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ONE, stride, "a step is 0", &x->type, NULL);
+    start = slice_bound(op, start, size, IG_ZERO, high);
+    end = slice_bound(op, end, size, ig_dim_sub(pool, IG_ZERO, backward), high);
+    ig_dim span = ig_dim_mul(pool, sign, ig_dim_sub(pool, end, start));
     /* All of an axis keeps its very size, even where intervals cannot show that it is positive. */
     if (span != size) span = ig_dim_max(pool, span, IG_ZERO);
-    int64_t stride = step < 0 ? -step : step;
-    if (stride >= IG_SYMBOL_MAX)
+    if (ig_dim_low(pool, stride) >= IG_SYMBOL_MAX)
         return ig_slice(op->b, x, axis, start, ig_dim_min(pool, span, IG_ONE), 1);
-    return ig_slice(op->b, x, axis, start, ig_dim_ceil_div(pool, span, stride), step);
+    /* A step past the end is never taken, and could overflow as a stride in memory. */
+    if (!ig_dim_is_const(pool, stride, NULL))
+        stride = ig_dim_max(pool, ig_dim_min(pool, stride, size), IG_ONE);
+    ig_view view = {0};
+    for (int i = 0; i < x->type.rank; i++) {
+        view.source[i] = i;
+        view.step[i] = i == axis ? ig_dim_mul(pool, sign, stride) : IG_ONE;
+    }
+    view.start[axis] = start;
+    ig_type type = x->type;
+    ig_dim further = ig_dim_div(pool, ig_dim_sub(pool, span, IG_ONE), stride);
+    type.dims[axis] = ig_dim_add(pool, further, IG_ONE);
+    return ig_view_of(op->b, x, &view, type.rank, type.dims);
 }
 
 static ig_value *lower_slice(ig_lowering *op)
 {
     ig_value *x = op->inputs[0];
-    ig_onnx_list starts = ig_onnx_required_integers(op, "starts", op->inputs[1]);
-    ig_onnx_list ends = ig_onnx_required_integers(op, "ends", op->inputs[2]);
+    ig_onnx_list starts = ig_onnx_entries(op, "starts", op->inputs[1]);
+    ig_onnx_list ends = ig_onnx_entries(op, "ends", op->inputs[2]);
     ig_onnx_list named = ig_onnx_integers(op, "axes", op->inputs[3]);
     ig_onnx_list steps = ig_onnx_integers(op, "steps", op->inputs[4]);
     int axes[INGOT_MAX_RANK], count = ig_onnx_axes(op, named, starts.count, x->type.rank, axes);
     if (starts.count != count || ends.count != count || (steps.given && steps.count != count))
         return IG_INVALID(op, "'starts', 'ends', 'axes' and 'steps' differ in length");
-    for (int i = 0; i < count; i++) {
-        int64_t step = steps.given ? ig_onnx_fixed(op, steps.items[i], "a step") : 1;
-        if (step == 0) return IG_INVALID(op, "a step is 0");
-        x = slice_axis(op, x, axes[i], starts.items[i], ends.items[i], step);
-    }
+    for (int i = 0; i < count; i++)
+        x = slice_axis(op, x, axes[i], starts.items[i], ends.items[i],
+                       steps.given ? steps.items[i] : IG_ONE);
     return x;
 }
 
@@ -86,8 +98,7 @@ static ig_value *lower_split(ig_lowering *op)
     for (int i = 0; i < count; i++) {
         ig_dim size = sizes.count ? sizes.items[i]
                                   : even_share(pool, x->type.dims[axis], i, count, op->opset >= 18);
-        ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, size, "a part has a negative size", &x->type,
-                     NULL);
+        size = ig_onnx_as_size(op, size, "a part has a negative size", x);
         op->outputs[i] = ig_slice(op->b, x, axis, start, size, 1);
         start = ig_dim_add(pool, start, size);
     }
@@ -176,6 +187,20 @@ static ig_value *pad_with_tensor(ig_builder *b, ig_value *x, const ig_pad *pad, 
     return ig_select(b, inside, ig_pad_by(b, x, pad, after), ig_reshape(b, fill, 0, NULL));
 }
 
+/* Negative padding comes first, so what it removes is neither mirrored nor wrapped. */
+static ig_value *crop_first(ig_builder *b, ig_value *x, int axis, ig_dim *before, ig_dim *after)
+{
+    ig_dims *pool = b->dims;
+    ig_dim head = ig_dim_min(pool, *before, IG_ZERO), tail = ig_dim_min(pool, *after, IG_ZERO);
+    if (head == IG_ZERO && tail == IG_ZERO) return x;
+    ig_dim kept = ig_dim_add(pool, x->type.dims[axis], ig_dim_add(pool, head, tail));
+    ig_add_guard(b, IG_GUARD_AT_MOST, IG_ZERO, kept, "negative padding removes more than there is",
+                 &x->type, NULL);
+    *before = ig_dim_sub(pool, *before, head);
+    *after = ig_dim_sub(pool, *after, tail);
+    return ig_slice(b, x, axis, ig_dim_sub(pool, IG_ZERO, head), kept, 1);
+}
+
 static ig_value *lower_pad(ig_lowering *op)
 {
     static const char *const MODES[] = {[IG_PAD_CONSTANT] = "constant",
@@ -187,16 +212,21 @@ static ig_value *lower_pad(ig_lowering *op)
     ig_pad pad = {.mode = (ig_pad_mode)ig_onnx_choice(op, "mode", MODES)};
     ig_scalar value = {.real = ig_onnx_float(op, "value", 0)};
     pad.fill = ig_scalar_apply(IG_CAST, ig_register_type(x->type.dtype), INGOT_FLOAT32, &value);
-    ig_onnx_list pads = ig_onnx_required_integers(op, "pads", op->inputs[1]);
+    ig_onnx_list pads = ig_onnx_entries(op, "pads", op->inputs[1]);
     ig_onnx_list named = ig_onnx_integers(op, "axes", op->inputs[3]);
     int axes[INGOT_MAX_RANK], count = ig_onnx_axes(op, named, x->type.rank, x->type.rank, axes);
     if (pads.count != 2 * count)
-        return IG_INVALID(op, "'pads' has %d entries for %d axes", pads.count, count);
+        return IG_INVALID(op, "'pads' has %d entries for %d axes of an input of shape %s",
+                          pads.count, count, ig_shape_phrase(op->b->dims, &x->type).text);
     ig_dim after[INGOT_MAX_RANK] = {IG_ZERO};
     bool changes = false;
     for (int i = 0; i < count; i++) {
         pad.before[axes[i]] = pads.items[i];
         after[axes[i]] = pads.items[count + i];
+        ig_add_guard(op->b, IG_GUARD_AT_MOST, ig_dim_const(op->b->dims, -MAX_CROP), pads.items[i],
+                     "negative padding removes more than 2^30 elements", &x->type, NULL);
+        if (pad.mode == IG_PAD_REFLECT || pad.mode == IG_PAD_WRAP)
+            x = crop_first(op->b, x, axes[i], &pad.before[axes[i]], &after[axes[i]]);
         changes |= pads.items[i] != IG_ZERO || pads.items[count + i] != IG_ZERO;
     }
     if (!changes) return x;

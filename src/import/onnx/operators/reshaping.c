@@ -1,4 +1,7 @@
 /* Operators that keep every element and change only how they are arranged. */
+#include "graph/phrase.h"
+#include "import/onnx/entries.h"
+#include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
@@ -24,81 +27,6 @@ static ig_value *lower_dropout(ig_lowering *op)
         op->outputs[1] = ig_broadcast(op->b, kept, x->type.rank, x->type.dims);
     }
     return x;
-}
-
-static bool follows_from_shape(const ig_dims *pool, ig_dim size, const ig_type *type)
-{
-    for (int symbol = 0; symbol < ig_dims_symbol_count(pool); symbol++) {
-        bool explained = !ig_dim_uses_symbol(pool, size, symbol);
-        for (int axis = 0; axis < type->rank && !explained; axis++)
-            explained = ig_dim_uses_symbol(pool, type->dims[axis], symbol);
-        if (!explained) return false;
-    }
-    return true;
-}
-
-/* An entry of 0 stands for x's own size on that axis. */
-static ig_dim copy_if_zero(ig_lowering *op, const ig_type *x, int axis, ig_dim entry)
-{
-    ig_dims *pool = op->b->dims;
-    if (axis >= x->rank) {
-        if (entry == IG_ZERO) IG_INVALID(op, "entry %d is 0, but the input has no such axis", axis);
-        return entry;
-    }
-    if (entry == IG_ZERO || entry == x->dims[axis]) return x->dims[axis];
-    ig_dim copied = ig_dim_mul(pool, ig_dim_less(pool, entry, IG_ONE), x->dims[axis]);
-    if (!follows_from_shape(pool, entry, x)) return ig_dim_add(pool, entry, copied);
-    /* This entry is 0 only for a degenerate x. A plain formula keeps later reshapes views. */
-    ig_add_guard(op->b, IG_GUARD_EQUAL, copied, IG_ZERO, "the new shape has a size of 0", x, NULL);
-    return entry;
-}
-
-/* The size that the number of elements leaves for one axis of a new shape. */
-static ig_dim size_left(ig_dims *pool, const ig_type *x, const ig_dim *dims, int rank, int axis)
-{
-    ig_dim others = ig_dim_mul(pool, ig_dim_product(pool, dims, axis),
-                               ig_dim_product(pool, dims + axis + 1, rank - axis - 1));
-    return ig_dim_div(pool, ig_dim_product(pool, x->dims, x->rank), others);
-}
-
-/* An entry that can only be one constant becomes that constant, so that the result is static. */
-static void pin_entries(ig_builder *b, const ig_type *x, ig_dim *dims, int rank)
-{
-    for (int axis = 0; axis < rank; axis++) {
-        if (ig_dim_is_const(b->dims, dims[axis], NULL)) continue;
-        ig_dim left = size_left(b->dims, x, dims, rank, axis);
-        if (ig_dim_const_or(b->dims, left, 0) <= 0) continue;
-        ig_add_guard(b, IG_GUARD_EQUAL, dims[axis], left,
-                     "a reshape must keep the number of elements", x, NULL);
-        dims[axis] = left;
-    }
-}
-
-static ig_value *lower_reshape(ig_lowering *op)
-{
-    ig_dims *pool = op->b->dims;
-    ig_value *x = op->inputs[0];
-    bool allow_zero = ig_onnx_int(op, "allowzero", 0);
-    ig_onnx_list shape = ig_onnx_integers(op, "shape", op->inputs[1]);
-    if (!ig_onnx_check_result_rank(op, shape.count)) return x;
-    ig_dim dims[INGOT_MAX_RANK];
-    int inferred = -1;
-    for (int axis = 0; axis < shape.count; axis++) {
-        ig_dim entry = shape.items[axis];
-        if (ig_dim_const_or(pool, entry, 0) == -1) {
-            if (inferred >= 0) return IG_INVALID(op, "the new shape has more than one -1");
-            inferred = axis;
-            continue;
-        }
-        ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, entry, "the new shape has a negative size",
-                     NULL, NULL);
-        dims[axis] = allow_zero ? entry : copy_if_zero(op, &x->type, axis, entry);
-    }
-    if (inferred >= 0)
-        dims[inferred] = size_left(pool, &x->type, dims, shape.count, inferred);
-    else
-        pin_entries(op->b, &x->type, dims, shape.count);
-    return ig_reshape(op->b, x, shape.count, dims);
 }
 
 static ig_value *lower_flatten(ig_lowering *op)
@@ -156,10 +84,21 @@ static ig_value *lower_transpose(ig_lowering *op)
 {
     ig_value *x = op->inputs[0];
     int rank = x->type.rank, order[INGOT_MAX_RANK];
-    ig_onnx_list perm = ig_onnx_integers(op, "perm", NULL);
-    for (int axis = 0; axis < rank; axis++) order[axis] = rank - 1 - axis;
-    if (perm.count && ig_onnx_axes(op, perm, 0, rank, order) != rank)
-        return IG_INVALID(op, "'perm' has %d entries for an input of rank %d", perm.count, rank);
+    const ig_onnx_attribute *perm = ig_onnx_find(op, "perm", IG_ONNX_INTS);
+    int count = perm ? perm->integer_count : 0;
+    unsigned seen = 0;
+    for (int i = 0; i < rank; i++) {
+        int64_t axis = i < count ? perm->integers[i] : rank - 1 - i;
+        if (axis < -rank || axis >= rank) break;
+        order[i] = (int)(axis < 0 ? axis + rank : axis);
+        seen |= 1U << order[i];
+    }
+    if (count && (count != rank || seen != ig_onnx_axes_from(x, 0)))
+        return IG_INVALID(op,
+                          "'perm' is %s, which is not a permutation of the %d axes of an input of "
+                          "shape %s",
+                          ig_sizes_phrase(perm->integers, count).text, rank,
+                          ig_shape_phrase(op->b->dims, &x->type).text);
     return ig_transpose(op->b, x, order);
 }
 
@@ -168,14 +107,14 @@ static ig_value *lower_tile(ig_lowering *op)
     ig_dims *pool = op->b->dims;
     ig_value *x = op->inputs[0];
     ig_type type = x->type;
-    ig_onnx_list repeats = ig_onnx_integers(op, "repeats", op->inputs[1]);
+    ig_onnx_list repeats = ig_onnx_entries(op, "repeats", op->inputs[1]);
     if (repeats.count != type.rank)
-        return IG_INVALID(op, "'repeats' has %d entries for an input of rank %d", repeats.count,
-                          type.rank);
+        return IG_INVALID(op, "'repeats' has %d entries for an input of shape %s", repeats.count,
+                          ig_shape_phrase(pool, &type).text);
     for (int axis = 0; axis < type.rank; axis++) {
         ig_dim times = repeats.items[axis], size = type.dims[axis];
         if (times == IG_ONE) continue;
-        ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, times, "'repeats' is negative", NULL, NULL);
+        times = ig_onnx_as_size(op, times, "'repeats' is negative", op->inputs[0]);
         ig_dim split[] = {ig_dim_product(pool, type.dims, axis), IG_ONE,
                           ig_dim_product(pool, type.dims + axis, type.rank - axis)};
         type.dims[axis] = ig_dim_mul(pool, size, times);
@@ -209,7 +148,9 @@ static ig_value *lower_depth_to_space(ig_lowering *op)
     static const char *const MODES[] = {"DCR", "CRD", NULL};
     ig_dims *pool = op->b->dims;
     const ig_dim *x = op->inputs[0]->type.dims;
-    ig_dim block = block_size(op), depth = ig_dim_div(pool, x[1], ig_dim_mul(pool, block, block));
+    ig_dim block = block_size(op);
+    ig_dim depth = ig_onnx_share(op, op->inputs[0], 1, ig_dim_mul(pool, block, block),
+                                 "the channels are not a multiple of 'blocksize' squared");
     ig_dim dims[] = {x[0], depth, ig_dim_mul(pool, x[2], block), ig_dim_mul(pool, x[3], block)};
     if (ig_onnx_choice(op, "mode", MODES))
         return shuffle(op, (ig_dim[]){x[0], depth, block, block, x[2], x[3]},
@@ -220,10 +161,12 @@ static ig_value *lower_depth_to_space(ig_lowering *op)
 
 static ig_value *lower_space_to_depth(ig_lowering *op)
 {
+    static const char UNEVEN[] = "the height and the width must be multiples of 'blocksize'";
     ig_dims *pool = op->b->dims;
     const ig_dim *x = op->inputs[0]->type.dims;
     ig_dim block = block_size(op), depth = ig_dim_mul(pool, x[1], ig_dim_mul(pool, block, block));
-    ig_dim height = ig_dim_div(pool, x[2], block), width = ig_dim_div(pool, x[3], block);
+    ig_dim height = ig_onnx_share(op, op->inputs[0], 2, block, UNEVEN);
+    ig_dim width = ig_onnx_share(op, op->inputs[0], 3, block, UNEVEN);
     return shuffle(op, (ig_dim[]){x[0], x[1], height, block, width, block},
                    (int[]){0, 3, 5, 1, 2, 4}, (ig_dim[]){x[0], depth, height, width});
 }
@@ -233,7 +176,6 @@ const ig_onnx_operator ig_onnx_reshaping[] = {
     {"Dropout", lower_dropout, 1, 3, IG_TAKES_FLOAT, 0},
     {"Flatten", lower_flatten, 1, 1, IG_TAKES_ANY, 0},
     {"Identity", lower_identity, 1, 1, IG_TAKES_ANY, 0},
-    {"Reshape", lower_reshape, 2, 2, IG_TAKES_ANY, 0},
     {"SpaceToDepth", lower_space_to_depth, 1, 1, IG_TAKES_ANY, 0},
     {"Squeeze", lower_squeeze, 1, 2, IG_TAKES_ANY, 0},
     {"Tile", lower_tile, 2, 2, IG_TAKES_ANY, 0},

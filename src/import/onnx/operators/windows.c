@@ -1,30 +1,11 @@
 /* Convolutions and pools. */
+#include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef enum { EXPLICIT, SAME_UPPER, SAME_LOWER, VALID } padding;
-
-/* A list attribute of `count` entries, each at least `least`, which is also the default. */
-static bool read_sizes(ig_lowering *op, const char *name, int count, int64_t least, int64_t *sizes)
-{
-    const ig_onnx_attribute *attribute = ig_onnx_find(op, name, IG_ONNX_INTS);
-    bool given = attribute && attribute->integer_count > 0;
-    for (int i = 0; i < count; i++) sizes[i] = least;
-    if (given && attribute->integer_count != count) {
-        IG_INVALID(op, "'%s' has %d entries, and the input's rank calls for %d", name,
-                   attribute->integer_count, count);
-        return false;
-    }
-    for (int i = 0; given && i < count; i++) {
-        int64_t size = attribute->integers[i];
-        if (size >= least && size <= INT32_MAX)
-            sizes[i] = size;
-        else
-            IG_INVALID(op, "'%s' has an entry of %" PRId64 ", which is out of range", name, size);
-    }
-    return given;
-}
 
 /* All but the padding that follows from auto_pad. `weights` is NULL for a pool. */
 static padding read_window(ig_lowering *op, const ig_value *weights, ig_window *window)
@@ -35,7 +16,7 @@ static padding read_window(ig_lowering *op, const ig_value *weights, ig_window *
         (weights && !ig_onnx_check_rank(op, weights, x->type.rank, x->type.rank)))
         return VALID;
     int rank = window->rank = x->type.rank - 2;
-    bool has_taps = read_sizes(op, "kernel_shape", rank, 1, window->taps);
+    bool has_taps = ig_onnx_list_attribute(op, "kernel_shape", rank, 1, window->taps);
     if (!has_taps && !weights) IG_INVALID(op, "'kernel_shape' is missing");
     for (int i = 0; weights && i < rank; i++) {
         int64_t taps = ig_onnx_fixed(op, weights->type.dims[2 + i], "the kernel's shape");
@@ -46,10 +27,10 @@ static padding read_window(ig_lowering *op, const ig_value *weights, ig_window *
         else
             window->taps[i] = taps;
     }
-    read_sizes(op, "strides", rank, 1, window->stride);
-    read_sizes(op, "dilations", rank, 1, window->dilation);
+    ig_onnx_list_attribute(op, "strides", rank, 1, window->stride);
+    ig_onnx_list_attribute(op, "dilations", rank, 1, window->dilation);
     int64_t pads[2 * IG_MAX_SPATIAL];
-    read_sizes(op, "pads", 2 * rank, 0, pads);
+    ig_onnx_list_attribute(op, "pads", 2 * rank, 0, pads);
     padding mode = (padding)ig_onnx_choice(op, "auto_pad", PADDINGS);
     for (int i = 0; mode == EXPLICIT && i < rank; i++) {
         window->before[i] = ig_dim_const(op->b->dims, pads[i]);
@@ -95,7 +76,7 @@ static ig_window transposed_window(ig_lowering *op, const ig_value *weights)
     ig_window window = {0};
     padding mode = read_window(op, weights, &window);
     int64_t extra[IG_MAX_SPATIAL];
-    read_sizes(op, "output_padding", window.rank, 0, extra);
+    ig_onnx_list_attribute(op, "output_padding", window.rank, 0, extra);
     /* Some exporters put the batch and the channels in front. */
     ig_onnx_list shape = ig_onnx_integers(op, "output_shape", NULL);
     if (shape.count && shape.count != window.rank && shape.count != window.rank + 2)
@@ -156,16 +137,86 @@ static ig_value *lower_lp_pool(ig_lowering *op)
     return ig_reshape(b, norm, type.rank, type.dims);
 }
 
+/* Over the result's axes and the taps: the element that a tap reads. `place` gets its row-major
+ * number within a channel, and `inside` whether there is one. */
+static ig_reg tap_element(ig_expr *e, ig_value *x, const ig_window *window, ig_reg *place,
+                          ig_reg *inside)
+{
+    int rank = x->type.rank;
+    ig_reg at[INGOT_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++) at[axis] = ig_expr_coord(e, INGOT_INT64, axis);
+    ig_reg zero = *place = ig_expr_integer(e, INGOT_INT64, 0);
+    *inside = ig_expr_integer(e, INGOT_BOOL, 1);
+    for (int i = 0; i < window->rank; i++) {
+        ig_reg size = ig_expr_dim(e, INGOT_INT64, x->type.dims[2 + i]);
+        ig_reg tap = ig_expr_coord(e, INGOT_INT64, rank + i);
+        ig_reg point = ig_expr_with(e, IG_MUL, at[2 + i], (double)window->stride[i]);
+        point = ig_expr_binary(e, IG_SUB, point, ig_expr_dim(e, INGOT_INT64, window->before[i]));
+        at[2 + i] = ig_expr_binary(e, IG_ADD, point,
+                                   ig_expr_with(e, IG_MUL, tap, (double)window->dilation[i]));
+        ig_reg fits = ig_onnx_within(e, at[2 + i], zero, ig_expr_with(e, IG_SUB, size, 1));
+        *inside = ig_expr_binary(e, IG_AND, *inside, fits);
+        *place = ig_expr_binary(e, IG_ADD, ig_expr_binary(e, IG_MUL, *place, size), at[2 + i]);
+    }
+    return ig_expr_fetch(e, x, at);
+}
+
+/* Within its channel, the first place in each window that has the maximum or a NaN. The maximum is
+ * found again, since FP16 mode may round the pool's own. */
+static ig_value *first_maxima(ig_builder *b, ig_value *x, const ig_window *window, ig_type domain)
+{
+    static const int SAME_AXES[] = {0, 1, 2, 3, 4};
+    domain.dtype = ig_register_type(domain.dtype);
+    for (int i = 0; i < window->rank; i++)
+        domain.dims[domain.rank++] = ig_dim_const(b->dims, window->taps[i]);
+    ig_expr first = {.b = b}, e = {.b = b};
+    ig_reg place, inside, element = tap_element(&first, x, window, &place, &inside);
+    element =
+        ig_expr_select(&first, inside, element, ig_expr_real(&first, domain.dtype, -INFINITY));
+    ig_value *maxima = ig_onnx_fold_last(&first, IG_REDUCE_MAX, element, &domain, window->rank);
+    element = tap_element(&e, x, window, &place, &inside);
+    ig_reg wins = ig_expr_binary(&e, IG_LESS_EQUAL,
+                                 ig_onnx_load_along(&e, maxima, SAME_AXES, &domain), element);
+    wins = ig_expr_binary(
+        &e, IG_OR, wins, ig_expr_unary(&e, IG_NOT, ig_expr_binary(&e, IG_EQUAL, element, element)));
+    place = ig_expr_select(&e, ig_expr_binary(&e, IG_AND, wins, inside), place,
+                           ig_expr_integer(&e, INGOT_INT64, INT64_MAX));
+    domain.dtype = INGOT_INT64;
+    return ig_onnx_fold_last(&e, IG_REDUCE_MIN, place, &domain, window->rank);
+}
+
+/* Counted through all of x; -1 for a window that holds only padding. */
+static ig_value *flat_indices(ig_builder *b, const ig_type *x, ig_value *places, bool column_major)
+{
+    ig_expr e = {.b = b};
+    ig_reg index = ig_expr_coord(&e, INGOT_INT64, 0), place = ig_expr_load(&e, places);
+    ig_reg none = ig_expr_binary(&e, IG_EQUAL, place, ig_expr_integer(&e, INGOT_INT64, INT64_MAX));
+    index = ig_expr_binary(&e, IG_MUL, index, ig_expr_dim(&e, INGOT_INT64, x->dims[1]));
+    index = ig_expr_binary(&e, IG_ADD, index, ig_expr_coord(&e, INGOT_INT64, 1));
+    for (int axis = x->rank - 1; axis >= 2; axis--) {
+        ig_reg size = ig_expr_dim(&e, INGOT_INT64, x->dims[axis]);
+        index = ig_expr_binary(&e, IG_MUL, index, size);
+        if (!column_major) continue;
+        index = ig_expr_binary(&e, IG_ADD, index, ig_expr_binary(&e, IG_REM, place, size));
+        place = ig_expr_binary(&e, IG_DIV, place, size);
+    }
+    index = ig_expr_binary(&e, IG_ADD, index, place);
+    return ig_map(&e, ig_expr_select(&e, none, ig_expr_integer(&e, INGOT_INT64, -1), index),
+                  &places->type);
+}
+
 static ig_value *lower_pool(ig_lowering *op)
 {
     ig_pool pool = {.kind = (ig_pool_kind)op->variant, .window = ig_onnx_forward_window(op, NULL)};
-    if (pool.kind == IG_POOL_MAX) {
-        if (ig_onnx_wants(op, 1)) return IG_REFUSE(op, "its 'Indices' output is not supported");
-        ig_onnx_ignore(op, "storage_order");
-    } else if (ig_onnx_int(op, "count_include_pad", 0)) {
-        pool.kind = IG_POOL_MEAN_WITH_PADDING;
-    }
-    return ig_pool_over(op->b, op->inputs[0], &pool, ig_onnx_int(op, "ceil_mode", 0) != 0);
+    bool largest = pool.kind == IG_POOL_MAX;
+    bool column_major = largest && ig_onnx_int(op, "storage_order", 0);
+    if (!largest && ig_onnx_int(op, "count_include_pad", 0)) pool.kind = IG_POOL_MEAN_WITH_PADDING;
+    ig_value *x = op->inputs[0];
+    ig_value *y = ig_pool_over(op->b, x, &pool, ig_onnx_int(op, "ceil_mode", 0) != 0);
+    if (largest && ig_onnx_wants(op, 1) && ig_builder_ok(op->b))
+        op->outputs[1] = flat_indices(op->b, &x->type,
+                                      first_maxima(op->b, x, &pool.window, y->type), column_major);
+    return y;
 }
 
 const ig_onnx_operator ig_onnx_windows[] = {
