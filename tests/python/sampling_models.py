@@ -122,7 +122,7 @@ def grid_samples(m):
             if m.opset >= 20:
                 volume = m.input(["N", 2, 3, "H", "W"])
                 m.out("GridSample", volume, m.input(["N", 2, "H", 3, 3]), mode=mode, **how)
-        m.out("GridSample", x, m.op("Tanh", grid), mode=f"{prefix}cubic", **how)
+        m.out("GridSample", x, grid, mode=f"{prefix}cubic", **how)
     if m.opset >= 20:
         for corners in (0, 1):
             m.out("AffineGrid", m.input(["N", 2, 3]), m.op("Shape", x), align_corners=corners)

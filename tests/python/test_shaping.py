@@ -29,7 +29,7 @@ def caches(m):
     m.out("TensorScatter", rows, m.input(["N", 4, 3]), m.op("Mul", starts, 6), mode="circular")
     m.out("TensorScatter", keys, m.input(["N", 2, "W", 1]), axis=-1)
     queries, counts = m.input(["N", 4, "H", 6]), m.op("Add", starts, 2)
-    m.out("Attention", queries, keys, keys, m.input(["H", 4]), None, None, counts)
+    m.out("Attention", queries, keys, keys, m.input(["N", 1, "H", 4]), None, None, counts)
     m.out("Attention", queries, keys, m.input(["N", 2, "W", 3], np.float16))
     for mode in (1, 2):
         how = {"qk_matmul_output_mode": mode, "softcap": 2.0, "outputs": 4}
@@ -201,5 +201,5 @@ def test_invalid_node_is_explained(cpu, tmp_path, op_type, operands, attributes,
     m.out(op_type, m.input([2, 3, 4, 4]), *operands, name="culprit", **attributes)
     (tmp_path / "model.onnx").write_bytes(m.proto().SerializeToString())
     result = cpu.ingot("build", tmp_path / "model.onnx", "-o", tmp_path / "model.engine")
-    shape = [] if op_type == "DeformConv" else ["[2, 3, 4, 4]"]
-    support.assert_fails(result, "culprit", op_type, words, *shape)
+    blamed = {"GridSample": "[2, 1, 1, 3]", "DeformConv": "[2, 7, 3, 3]"}
+    support.assert_fails(result, "culprit", op_type, words, blamed.get(op_type, "[2, 3, 4, 4]"))

@@ -2,14 +2,20 @@
 #include "import/onnx/entries.h"
 #include "import/onnx/operators.h"
 
+static bool shape_uses(const ig_dims *pool, const ig_type *type, int symbol)
+{
+    for (int axis = 0; axis < type->rank; axis++)
+        if (ig_dim_uses_symbol(pool, type->dims[axis], symbol)) return true;
+    return false;
+}
+
+/* Of local symbols only the latest is looked for, since a detector has thousands. */
 static bool follows_from_shape(const ig_dims *pool, ig_dim size, const ig_type *type)
 {
-    for (int symbol = 0; symbol < ig_dims_symbol_count(pool); symbol++) {
-        bool explained = !ig_dim_uses_symbol(pool, size, symbol);
-        for (int axis = 0; axis < type->rank && !explained; axis++)
-            explained = ig_dim_uses_symbol(pool, type->dims[axis], symbol);
-        if (!explained) return false;
-    }
+    ig_dim stage = ig_dim_stage(pool, size);
+    if (stage != IG_ZERO) return shape_uses(pool, type, ig_dim_symbol_index(pool, stage));
+    for (int symbol = 0; symbol < ig_dims_symbol_count(pool); symbol++)
+        if (ig_dim_uses_symbol(pool, size, symbol) && !shape_uses(pool, type, symbol)) return false;
     return true;
 }
 
