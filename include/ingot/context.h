@@ -21,7 +21,7 @@ typedef struct {
     const char *tactic;    /* the kernel chosen */
     const char *precision; /* of its arithmetic: "fp32", "tf32", "fp16", "bf16"... */
     ingot_dtype dtype;     /* of its first output */
-    ingot_shape shape;     /* of its first output */
+    ingot_shape shape;     /* likewise; INGOT_DYNAMIC where it depends on a run not yet made */
     double flops;          /* of its products, two for each multiply-add */
     double bytes;          /* of its operands and results */
 } ingot_layer_info;
@@ -33,12 +33,13 @@ INGOT_API void ingot_context_free(ingot_context *context);
 
 INGOT_API ingot_status ingot_context_set_shape(ingot_context *context, size_t input,
                                                const ingot_shape *shape, ingot_error *error);
-/* Needs the shapes of all inputs, and reports those that the model cannot take. */
+/* Needs the shapes of all inputs, and reports those that the model cannot take. Sizes that the data
+ * decides are those of the last run, or INGOT_DYNAMIC if there was none at these shapes. */
 INGOT_API ingot_status ingot_context_output_shape(ingot_context *context, size_t output,
                                                   ingot_shape *shape, ingot_error *error);
 
 /* `bytes` is the room at `data`; a run whose shapes need more is refused. An output must not
- * overlap an input or another output. */
+ * overlap an input or another output. One that is sized by the data need not be bound. */
 INGOT_API ingot_status ingot_context_bind_input(ingot_context *context, size_t input,
                                                 const void *data, size_t bytes, ingot_memory memory,
                                                 ingot_error *error);
@@ -48,10 +49,18 @@ INGOT_API ingot_status ingot_context_bind_output(ingot_context *context, size_t 
 
 /* Returns when the outputs are written. */
 INGOT_API ingot_status ingot_context_run(ingot_context *context, ingot_error *error);
+/* Copies an output that is sized by the data from the last run, and returns when that is done. It
+ * also serves after a run that failed only because the memory bound to such an output was too
+ * small. */
+INGOT_API ingot_status ingot_context_read_output(ingot_context *context, size_t output, void *data,
+                                                 size_t bytes, ingot_memory memory,
+                                                 ingot_error *error);
 /* Queues a run on a CUstream or cudaStream_t (NULL is the default stream) and returns. Bound memory
  * must stay valid until the stream gets there. A CPU engine ignores the stream and blocks.
  * The stream may be capturing a CUDA graph, once the context has run at the same shapes; that graph
- * holds the context's memory, so it lasts until the context is freed or given larger shapes. */
+ * holds the context's memory, so it lasts until the context is freed or given larger shapes.
+ * Where the data decides a size, a branch or the end of a loop, the call waits for the stream
+ * there; a model with any of these cannot be captured. */
 INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *stream,
                                              ingot_error *error);
 
@@ -60,7 +69,7 @@ INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *strea
 /* Bytes that the intermediate tensors and scratch space take at the current shapes. */
 INGOT_API ingot_status ingot_context_activation_bytes(ingot_context *context, size_t *bytes,
                                                       ingot_error *error);
-INGOT_API size_t ingot_context_layer_count(const ingot_context *context);
+INGOT_API size_t ingot_context_layer_count(ingot_context *context);
 /* The info is valid until the next call on the context. */
 INGOT_API ingot_status ingot_context_layer(ingot_context *context, size_t index,
                                            const ingot_layer_info **info, ingot_error *error);

@@ -50,11 +50,18 @@ INGOT_API size_t ingot_engine_output_count(const ingot_engine *engine);
 /* NULL past the end. */
 INGOT_API const ingot_tensor_info *ingot_engine_input(const ingot_engine *engine, size_t index);
 INGOT_API const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t index);
+/* Whether only a run can tell the output's shape, as with the boxes that an NMS keeps. */
+INGOT_API bool ingot_engine_output_is_sized_by_data(const ingot_engine *engine, size_t index);
 /* The error lists the names that there are. */
 INGOT_API ingot_status ingot_engine_find_input(const ingot_engine *engine, const char *name,
                                                size_t *index, ingot_error *error);
 INGOT_API ingot_status ingot_engine_find_output(const ingot_engine *engine, const char *name,
                                                 size_t *index, ingot_error *error);
+/* At least 1. A context chooses among the profiles by itself, from the shapes that it is given. */
+INGOT_API size_t ingot_engine_profile_count(const ingot_engine *engine);
+/* With INGOT_DYNAMIC for a size that the profile leaves free. NULL past the end. */
+INGOT_API const ingot_shape_range *ingot_engine_profile(const ingot_engine *engine, size_t profile,
+                                                        size_t input);
 /* The model's own key-value metadata; false past the end. */
 INGOT_API bool ingot_engine_metadata(const ingot_engine *engine, size_t index, const char **key,
                                      const char **value);

@@ -54,6 +54,15 @@ INGOT_API ingot_status ingot_options_set_io_type(ingot_options *options, ingot_d
  * the layers whose shapes are fixed, and chosen by a cost model for the others. */
 INGOT_API ingot_status ingot_options_set_shape(ingot_options *options, const char *input,
                                                const ingot_shape *shape, ingot_error *error);
+/* Gives an input a range of shapes. The shapes and ranges given so far are a profile, and the
+ * engine takes only shapes within one of its profiles. At a profile's opt shapes it runs as an
+ * engine built for those alone, and a context reserves memory for the max shapes. The model must
+ * take all three. */
+INGOT_API ingot_status ingot_options_set_shape_range(ingot_options *options, const char *input,
+                                                     const ingot_shape_range *range,
+                                                     ingot_error *error);
+/* Later shapes and ranges go into a new profile. One that names no input takes any shapes. */
+INGOT_API ingot_status ingot_options_next_profile(ingot_options *options, ingot_error *error);
 /* Makes the named tensors the outputs, in the order added, in place of the model's own. */
 INGOT_API ingot_status ingot_options_add_output(ingot_options *options, const char *tensor,
                                                 ingot_error *error);

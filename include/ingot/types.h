@@ -57,6 +57,11 @@ typedef struct {
     int64_t dims[INGOT_MAX_RANK];
 } ingot_shape;
 
+/* The least, the most usual and the greatest shape of an input. */
+typedef struct {
+    ingot_shape min, opt, max;
+} ingot_shape_range;
+
 /* An input or an output. Its elements are dense and in row-major order. */
 typedef struct {
     const char *name;

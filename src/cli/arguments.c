@@ -21,6 +21,7 @@ typedef enum {
     PRECISION,
     IO_TYPE,
     SHAPE,
+    NEXT_PROFILE,
     OUTPUT,
     STRIP,
     DURATION,
@@ -43,7 +44,8 @@ static const cli_option known_options[] = {
      "default: the model's types, with TF32 products"},
     {IO_TYPE, EVERY, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
     {SHAPE, EVERY, "--shape", "NAME=1x3x224x224",
-     "an input's shape (-1 stays dynamic); repeatable"},
+     "an input's shape (-1 stays dynamic), or NAME=MIN,OPT,MAX; repeatable"},
+    {NEXT_PROFILE, EVERY, "--next-profile", NULL, "later shapes are those of another profile"},
     {OUTPUT, EVERY, "--output", "NAME", "make this tensor an output; repeatable"},
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
     {DURATION, CLI_BENCH, "--duration", "SECONDS", "how long to measure; default: 2"},
@@ -93,20 +95,27 @@ bool cli_read_count(const char **text, int64_t *count)
     return errno == 0;
 }
 
-static bool read_dims(const char *text, ingot_shape *shape)
+static bool read_dims(const char **text, ingot_shape *shape)
 {
-    for (shape->rank = 0; shape->rank < INGOT_MAX_RANK;) {
+    for (shape->rank = 0; shape->rank < INGOT_MAX_RANK; ++*text) {
         int64_t *size = &shape->dims[shape->rank++];
-        if (strncmp(text, "-1", 2) == 0) {
+        if (strncmp(*text, "-1", 2) == 0) {
             *size = INGOT_DYNAMIC;
-            text += 2;
-        } else if (!cli_read_count(&text, size)) {
+            *text += 2;
+        } else if (!cli_read_count(text, size)) {
             return false;
         }
-        if (*text != 'x') return *text == '\0';
-        text++;
+        if (**text != 'x') return true;
     }
     return false;
+}
+
+static bool read_range(const char *text, ingot_shape_range *range)
+{
+    if (!read_dims(&text, &range->min)) return false;
+    range->opt = range->max = range->min;
+    return *text == '\0' || (*text++ == ',' && read_dims(&text, &range->opt) && *text++ == ',' &&
+                             read_dims(&text, &range->max) && *text == '\0');
 }
 
 static ingot_status refuse_value(const cli_option *known, const char *value, ingot_error *error)
@@ -119,12 +128,16 @@ static ingot_status add_shape(cli_arguments *arguments, const cli_option *known,
 {
     cli_named_shape *added = &arguments->shapes[arguments->shape_count];
     const char *equals = strrchr(value, '='); /* the last, since a name may hold one */
-    if (!equals || !read_dims(equals + 1, &added->shape)) return refuse_value(known, value, error);
+    if (!equals || !read_range(equals + 1, &added->range))
+        return CLI_FAIL(error, "%s takes %s or NAME=MIN,OPT,MAX, not '%s'", known->flag,
+                        known->value, value);
+    arguments->has_profiles |= strchr(equals, ',') != NULL;
+    added->profile = arguments->last_profile;
     added->name = strndup(value, (size_t)(equals - value));
     if (!added->name) return CLI_NO_MEMORY(error);
     arguments->shape_count++;
     for (const cli_named_shape *other = arguments->shapes; other < added; other++)
-        if (strcmp(other->name, added->name) == 0)
+        if (other->profile == added->profile && strcmp(other->name, added->name) == 0)
             return CLI_FAIL(error, "--shape is given twice for '%s'", added->name);
     return INGOT_OK;
 }
@@ -171,6 +184,10 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
         arguments->named_files[arguments->named_file_count++] = value;
         break;
     case DESTINATION: arguments->destination = value; break;
+    case NEXT_PROFILE:
+        arguments->last_profile++;
+        arguments->has_profiles = true;
+        break;
     case STRIP: ingot_options_set_strip(options, true); break;
     case PROFILE: arguments->profile = true; break;
     case JSON: arguments->json = true; break;
@@ -248,6 +265,18 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
     if (command == CLI_BUILD && !out->destination)
         return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
     return out->vision ? cli_vision_flags_check(out, error) : INGOT_OK;
+}
+
+ingot_status cli_arguments_pass_shapes(const cli_arguments *arguments, ingot_error *error)
+{
+    const cli_named_shape *shape = arguments->shapes, *end = shape + arguments->shape_count;
+    for (size_t profile = 0; profile <= arguments->last_profile; profile++) {
+        if (profile) CLI_TRY(ingot_options_next_profile(arguments->options, error));
+        for (; shape < end && shape->profile == profile; shape++)
+            CLI_TRY(ingot_options_set_shape_range(arguments->options, shape->name, &shape->range,
+                                                  error));
+    }
+    return INGOT_OK;
 }
 
 void cli_arguments_free(cli_arguments *arguments)

@@ -25,7 +25,8 @@ typedef struct cli_vision_flags cli_vision_flags;
 
 typedef struct {
     char *name;
-    ingot_shape shape;
+    ingot_shape_range range; /* three equal shapes, unless a range was given */
+    size_t profile;
 } cli_named_shape;
 
 typedef struct {
@@ -36,6 +37,8 @@ typedef struct {
     cli_named_shape *shapes;
     const char **files;       /* INPUT... or SOURCE... */
     const char **named_files; /* each NAME=FILE */
+    size_t last_profile;
+    bool has_profiles; /* the shapes are then limits for the build, and not those of one run */
     size_t shape_count, file_count, named_file_count;
     cli_vision_flags *vision; /* NULL for the other commands */
     double duration;
@@ -46,6 +49,8 @@ typedef struct {
 /* Takes the words after the command. Free the arguments whatever the outcome. */
 ingot_status cli_arguments_parse(cli_command command, int count, char **words, cli_arguments *out,
                                  ingot_error *error);
+/* Makes the shapes build options. */
+ingot_status cli_arguments_pass_shapes(const cli_arguments *arguments, ingot_error *error);
 void cli_arguments_free(cli_arguments *arguments);
 void cli_print_options(cli_command command);
 /* Reads plain digits and moves past them. */

@@ -33,7 +33,7 @@ static const struct {
 
 static ingot_status make_up_inputs(cli_session *session, ingot_error *error)
 {
-    cli_assume_batch_of_one(session);
+    cli_assume_usual_shapes(session);
     for (size_t i = 0; i < session->input_count; i++) {
         cli_port *input = &session->inputs[i];
         const ingot_tensor_info *info = &input->info;

@@ -20,20 +20,13 @@ static ingot_status report_engine(const cli_session *session, ingot_error *error
     return INGOT_OK;
 }
 
-/* Loading refuses build options that are not the engine's own, and here --shape is one. */
-static ingot_status demand_shapes(const cli_arguments *arguments, ingot_error *error)
-{
-    for (size_t i = 0; i < arguments->shape_count; i++)
-        CLI_TRY(ingot_options_set_shape(arguments->options, arguments->shapes[i].name,
-                                        &arguments->shapes[i].shape, error));
-    return INGOT_OK;
-}
-
 ingot_status cli_build(cli_session *session, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
     CLI_TRY(cli_check_engine_path(arguments->destination, arguments->model, error));
-    if (ingot_is_engine_file(arguments->model)) CLI_TRY(demand_shapes(arguments, error));
+    /* Loading refuses build options that are not the engine's own, and here --shape is one. */
+    if (ingot_is_engine_file(arguments->model) && !arguments->has_profiles)
+        CLI_TRY(cli_arguments_pass_shapes(arguments, error));
     CLI_TRY(cli_session_open(session, error));
     CLI_TRY(cli_session_build(session, error));
     cli_hold_interrupts();

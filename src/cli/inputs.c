@@ -45,10 +45,10 @@ static ingot_status apply_shape(cli_session *session, const cli_named_shape *giv
     for (size_t i = 0; i < session->input_count; i++) {
         ingot_tensor_info *input = &session->inputs[i].info;
         if (strcmp(input->name, given->name) != 0) continue;
-        if (narrow_shape(&input->shape, &given->shape)) return INGOT_OK;
+        if (narrow_shape(&input->shape, &given->range.opt)) return INGOT_OK;
         return CLI_FAIL(error, "input '%s' has the shape %s, but --shape gives %s", input->name,
                         cli_shape_phrase(&input->shape, input->dim_names).text,
-                        cli_shape_phrase(&given->shape, NULL).text);
+                        cli_shape_phrase(&given->range.opt, NULL).text);
     }
     cli_error_set(error, "--shape: there is no input named '%s'", given->name);
     return fail_with_list(session, error);
@@ -153,8 +153,23 @@ static void share_named_sizes(cli_session *session)
     }
 }
 
-void cli_assume_batch_of_one(cli_session *session)
+static void assume_first_profile(cli_session *session)
 {
+    for (size_t i = 0; session->engine && i < session->input_count; i++) {
+        cli_port *input = &session->inputs[i];
+        const ingot_shape *opt = &ingot_engine_profile(session->engine, 0, i)->opt;
+        for (int axis = 0; axis < opt->rank; axis++) {
+            if (input->info.shape.dims[axis] != INGOT_DYNAMIC) continue;
+            input->info.shape.dims[axis] = opt->dims[axis];
+            input->assumed |= opt->dims[axis] != INGOT_DYNAMIC;
+        }
+    }
+}
+
+void cli_assume_usual_shapes(cli_session *session)
+{
+    share_named_sizes(session);
+    assume_first_profile(session);
     share_named_sizes(session);
     for (size_t i = 0; i < session->input_count; i++) {
         ingot_shape *shape = &session->inputs[i].info.shape;

@@ -22,7 +22,7 @@ static ingot_status assume_shapes(cli_session *session, ingot_error *error)
 {
     ingot_shape *open_shapes = calloc(session->input_count + 1, sizeof *open_shapes);
     if (!open_shapes) return CLI_NO_MEMORY(error);
-    cli_assume_batch_of_one(session);
+    cli_assume_usual_shapes(session);
     bool guessing = false;
     for (size_t i = 0; i < session->input_count; i++) {
         open_shapes[i] = session->inputs[i].info.shape;

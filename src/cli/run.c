@@ -111,7 +111,7 @@ ingot_status cli_run(cli_session *session, ingot_error *error)
     CLI_TRY(cli_session_build(session, error));
     CLI_TRY(cli_session_set_shapes(session, error));
     CLI_TRY(cli_session_bind(session, INGOT_MEMORY_HOST, error));
-    CLI_TRY(ingot_context_run(session->context, error));
+    CLI_TRY(cli_session_run(session, error));
     if (folder) CLI_TRY(save_outputs(session, folder, error));
     return report_outputs(session, error);
 }

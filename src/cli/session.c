@@ -8,7 +8,7 @@
 
 static ingot_status list_inputs(cli_session *session, ingot_error *error)
 {
-    const ingot_network *network = session->network;
+    const ingot_network *network = session->engine ? NULL : session->network;
     size_t count =
         network ? ingot_network_input_count(network) : ingot_engine_input_count(session->engine);
     session->inputs = calloc(count + 1, sizeof *session->inputs);
@@ -43,16 +43,18 @@ ingot_status cli_session_open(cli_session *session, ingot_error *error)
 {
     const char *path = session->arguments->model;
     double started = cli_seconds();
-    CLI_TRY(ingot_is_engine_file(path) ? make_engine(session, error)
-                                       : ingot_network_load(path, &session->network, error));
+    bool has_profiles = session->arguments->has_profiles, is_engine = ingot_is_engine_file(path);
+    if (has_profiles) CLI_TRY(cli_arguments_pass_shapes(session->arguments, error));
+    if (!is_engine) CLI_TRY(ingot_network_load(path, &session->network, error));
+    if (is_engine || has_profiles) CLI_TRY(make_engine(session, error));
     session->prepare_seconds = cli_seconds() - started;
     CLI_TRY(list_inputs(session, error));
-    return cli_apply_shape_options(session, error);
+    return has_profiles ? INGOT_OK : cli_apply_shape_options(session, error);
 }
 
 ingot_status cli_session_build(cli_session *session, ingot_error *error)
 {
-    if (!session->network) return INGOT_OK;
+    if (session->engine) return INGOT_OK;
     for (size_t i = 0; i < session->input_count; i++) {
         const ingot_tensor_info *input = &session->inputs[i].info;
         const ingot_shape *declared = &ingot_network_input(session->network, i)->shape;
@@ -107,6 +109,7 @@ static ingot_status bind_output(cli_session *session, size_t index, ingot_memory
 {
     cli_port *port = &session->outputs[index];
     cli_tensor *tensor = &port->tensor;
+    if (ingot_engine_output_is_sized_by_data(session->engine, index)) return INGOT_OK;
     *tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
     if (memory == INGOT_MEMORY_DEVICE) {
         CLI_TRY(cli_tensor_measure(tensor, error));
@@ -124,6 +127,21 @@ ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_e
         CLI_TRY(bind_input(session, i, memory, error));
     for (size_t i = 0; i < session->output_count; i++)
         CLI_TRY(bind_output(session, i, memory, error));
+    return INGOT_OK;
+}
+
+ingot_status cli_session_run(cli_session *session, ingot_error *error)
+{
+    CLI_TRY(ingot_context_run(session->context, error));
+    for (size_t i = 0; i < session->output_count; i++) {
+        cli_port *port = &session->outputs[i];
+        if (!ingot_engine_output_is_sized_by_data(session->engine, i)) continue;
+        CLI_TRY(ingot_context_output_shape(session->context, i, &port->info.shape, error));
+        port->tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
+        CLI_TRY(cli_tensor_allocate(&port->tensor, error));
+        CLI_TRY(ingot_context_read_output(session->context, i, port->tensor.data,
+                                          port->tensor.bytes, INGOT_MEMORY_HOST, error));
+    }
     return INGOT_OK;
 }
 

@@ -27,7 +27,8 @@ typedef struct {
 
 /* The steps, in their order. */
 
-/* Reads MODEL, and lists its inputs with --shape and --io-type applied. */
+/* Reads MODEL, and lists its inputs with --shape and --io-type applied. With profiles, it builds.
+ */
 ingot_status cli_session_open(cli_session *session, ingot_error *error);
 /* Builds a model for the inputs' shapes as they now are; an engine is ready as it is. */
 ingot_status cli_session_build(cli_session *session, ingot_error *error);
@@ -35,6 +36,8 @@ ingot_status cli_session_build(cli_session *session, ingot_error *error);
 ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error);
 /* Binds the inputs' tensors, or copies of them on the device, and room for the outputs. */
 ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error);
+/* Once; it also reads the outputs whose sizes the data decides. */
+ingot_status cli_session_run(cli_session *session, ingot_error *error);
 void cli_session_close(cli_session *session);
 
 /* Such as "NVIDIA H100, cuda:0". */

@@ -1,14 +1,12 @@
 #include "engine/context.h"
 
 #include "engine/arguments.h"
-#include "engine/step.h"
 
 #include <stdlib.h>
 
 static ingot_status make_ports(ingot_context *context, ingot_error *error)
 {
     const ig_interface *interface = &context->engine->interface;
-    const ig_graph *graph = context->plan->graph;
     size_t inputs = interface->input_count, count = inputs + interface->output_count;
     context->shapes = IG_ARENA_NEW(&context->arena, ingot_shape, inputs);
     context->ports = IG_ARENA_NEW(&context->arena, ig_port, count);
@@ -17,46 +15,50 @@ static ingot_status make_ports(ingot_context *context, ingot_error *error)
     for (size_t i = 0; i < inputs; i++) {
         context->shapes[i] = interface->inputs[i].shape;
         context->ports[i].info = &interface->inputs[i];
-        context->ports[i].buffer = graph->inputs[i].value->place.buffer;
     }
     for (size_t i = 0; i < interface->output_count; i++)
-        context->ports[inputs + i] = (ig_port){.info = &interface->outputs[i],
-                                               .is_output = true,
-                                               .buffer = graph->outputs[i].value->place.buffer};
+        context->ports[inputs + i] =
+            (ig_port){.info = &interface->outputs[i],
+                      .is_output = true,
+                      .sized_by_data = ingot_engine_output_is_sized_by_data(context->engine, i)};
     return INGOT_OK;
 }
 
-static ingot_status make_launches(ingot_context *context, ingot_error *error)
+static ingot_status make_runners(ingot_context *context, ingot_error *error)
 {
     const ig_plan *plan = context->plan;
-    ig_arena *arena = &context->arena;
-    context->launches = IG_ARENA_NEW(arena, ig_launch, plan->step_count);
-    if (!context->launches) return IG_NO_MEMORY(error);
-    int64_t most_values = 0;
-    for (size_t i = 0; i < plan->step_count; i++) {
-        IG_TRY(ig_launch_init(context->device, &plan->steps[i], plan->loaded[i].kernel, arena,
-                              &context->launches[i], error));
-        most_values = ig_max(most_values, ig_step_value_count(&plan->steps[i]));
-    }
-    size_t buffers = plan->graph->buffer_count;
-    context->tensors = IG_ARENA_NEW(arena, ig_tensor, most_values);
-    context->dim_values = IG_ARENA_NEW(arena, int64_t, ig_dims_count(plan->graph->dims));
-    context->addresses = ig_arena_copy(arena, plan->constants, buffers, sizeof(void *));
-    context->launch_addresses = IG_ARENA_NEW(arena, void *, buffers);
-    if (context->tensors && context->dim_values && context->addresses && context->launch_addresses)
-        return INGOT_OK;
-    return IG_NO_MEMORY(error);
+    context->runners = IG_ARENA_NEW(&context->arena, ig_runner, plan->variant_count);
+    if (!context->runners) return IG_NO_MEMORY(error);
+    for (size_t i = 0; i < plan->variant_count; i++)
+        IG_TRY(ig_runner_init(&context->runners[i], &plan->variants[i], context->device,
+                              &context->arena, error));
+    context->runner = context->runners;
+    return INGOT_OK;
+}
+
+static ingot_status set_up_device(ingot_context *context, ingot_error *error)
+{
+    ig_device *device = context->device;
+    IG_TRY(ig_queue_open(device, &context->queue, error));
+    IG_TRY(device->calls->event_create(device, &context->last_run, error));
+    int64_t sizes = 0;
+    for (size_t i = 0; i < context->plan->variant_count; i++)
+        sizes = ig_max(sizes, (int64_t)context->plan->variants[i].schedule.most_sizes);
+    void *readback = NULL;
+    if (sizes)
+        IG_TRY(device->calls->pinned_alloc(device, sizes * sizeof(int64_t), &readback, error));
+    context->readback = readback;
+    return INGOT_OK;
 }
 
 static ingot_status set_up(ingot_context *context, ingot_error *error)
 {
     ig_device *device = context->device;
     IG_TRY(make_ports(context, error));
-    IG_TRY(make_launches(context, error));
-    IG_TRY(ig_context_find_lifetimes(context, error));
+    IG_TRY(make_runners(context, error));
+    IG_TRY(ig_context_measure_profiles(context, error));
     IG_TRY(device->calls->enter(device, error));
-    ingot_status status = ig_queue_open(device, &context->queue, error);
-    if (status == INGOT_OK) status = device->calls->event_create(device, &context->last_run, error);
+    ingot_status status = set_up_device(context, error);
     device->calls->leave(device);
     return status;
 }
@@ -95,7 +97,9 @@ void ingot_context_free(ingot_context *context)
     if (device->calls->enter(device, NULL) == INGOT_OK) {
         ig_context_wait(context, NULL);
         ig_queue_close(&context->queue);
-        ig_replay_cache_clear(&context->replays, device);
+        for (size_t i = 0; context->runners && i < context->plan->variant_count; i++)
+            ig_runner_release(&context->runners[i]);
+        if (context->readback) device->calls->pinned_free(device, context->readback);
         if (context->last_run) device->calls->event_free(device, context->last_run);
         for (size_t i = 0; i < context->port_count; i++)
             ig_area_free(device, &context->ports[i].staging);

@@ -1,19 +1,18 @@
-/* A context redoes only what a change calls for: new shapes, sizes (context_shapes.c); new sizes or
- * bindings, addresses (context_memory.c); new addresses, the launches that use them. */
+/* A context joins the caller's shapes and memory to a runner for each variant of the plan. */
 #ifndef IG_ENGINE_CONTEXT_H
 #define IG_ENGINE_CONTEXT_H
 
 #include "engine/engine.h"
-#include "engine/memory_plan.h"
-#include "engine/replay_cache.h"
+#include "engine/runner.h"
 #include "ingot/context.h"
 
 /* An input or an output. */
 typedef struct {
     const ingot_tensor_info *info;
-    bool is_output;
-    int buffer;
-    size_t bytes; /* at the current shapes */
+    bool is_output, sized_by_data;
+    const ig_value *value; /* in the current variant */
+    size_t bytes;      /* at the current shapes; for one that is sized by data, in the last run */
+    size_t most_bytes; /* at the profiles' max shapes */
     /* As bound. */
     void *data;
     size_t room;
@@ -30,27 +29,18 @@ struct ingot_context {
     const ig_plan *plan;
     ig_port *ports; /* the inputs, then the outputs */
     size_t port_count;
+    ig_runner *runners;
 
     ingot_shape *shapes; /* of the inputs; with INGOT_DYNAMIC in it until one is set */
-    bool sized;          /* the rest of this group follows from `shapes` */
-    int64_t *dim_values;
-    ig_block *blocks;
-    int *block_buffers;
-    size_t block_count;
-    size_t workspace_offset, activation_bytes;
+    bool sized;          /* `runner` and the ports' sizes follow from `shapes` */
+    ig_runner *runner;
+    bool has_run; /* to its end, at these shapes */
 
-    bool addressed; /* the rest of this group follows from the sizes and bindings */
     ig_area scratch;
-    void **addresses; /* for each buffer */
-    ig_digest key;
-
-    ig_launch *launches;
-    bool launches_sized, launches_current;
-    void **launch_addresses; /* what the launches were bound to */
-    ig_tensor *tensors;      /* room for any one step's */
+    size_t most_scratch_bytes; /* at the profiles' max shapes */
+    int64_t *readback;
 
     ig_queue queue;
-    ig_replay_cache replays;
     ig_event *last_run;
     bool pending; /* `last_run` may not have been reached */
 
@@ -59,13 +49,17 @@ struct ingot_context {
     ig_text layer_nodes;
 };
 
-/* Once, when the context is made: finds when each scratch buffer is alive. */
-ingot_status ig_context_find_lifetimes(ingot_context *context, ingot_error *error);
-/* Each of these three does nothing if nothing changed, and needs the one before it. The last two
- * are called with the device entered. `may_grow` allows waiting and allocating. */
+/* Once, when the context is made: finds what the profiles' max shapes take. */
+ingot_status ig_context_measure_profiles(ingot_context *context, ingot_error *error);
+/* Chooses the variant, and sizes all that comes before its first control node. It does nothing if
+ * the shapes have not changed, and never touches the device. */
 ingot_status ig_context_size(ingot_context *context, ingot_error *error);
-ingot_status ig_context_address(ingot_context *context, bool may_grow, ingot_error *error);
-ingot_status ig_context_bind_launches(ingot_context *context, ingot_error *error);
+/* With INGOT_DYNAMIC for sizes that the data decides, unless they are `known`. */
+ingot_shape ig_context_shape_of(const ingot_context *context, const ig_value *value, bool known);
+
+/* Before and after a run: from the caller's memory to the runner's addresses, and back. */
+ingot_status ig_context_take_inputs(ingot_context *context, const ig_run *run, ingot_error *error);
+ingot_status ig_context_give_outputs(ingot_context *context, const ig_run *run, ingot_error *error);
 /* Until the runs that were queued have ended. */
 ingot_status ig_context_wait(ingot_context *context, ingot_error *error);
 

@@ -1,9 +1,6 @@
-/* From sizes and the caller's memory to an address for each buffer, and launches that use them. */
+/* The caller's memory: binding it, and moving inputs and outputs where kernels cannot use it. */
 #include "engine/arguments.h"
 #include "engine/context.h"
-#include "engine/step.h"
-
-#include <string.h>
 
 enum { GPU_BUFFER_ALIGNMENT = 16 };
 
@@ -12,8 +9,8 @@ static const char *role_of(const ig_port *port)
     return port->is_output ? "output" : "input";
 }
 
-static ingot_status bind_port(ingot_context *context, ig_port *port, void *data, size_t bytes,
-                              ingot_memory memory, ingot_error *error)
+static ingot_status check_memory(const ig_port *port, const void *data, size_t bytes,
+                                 ingot_memory memory, ingot_error *error)
 {
     if (memory != INGOT_MEMORY_HOST && memory != INGOT_MEMORY_DEVICE)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%s '%s': %d is not a kind of memory",
@@ -21,7 +18,13 @@ static ingot_status bind_port(ingot_context *context, ig_port *port, void *data,
     if (!data && bytes)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%s '%s' is bound to %zu bytes at NULL",
                        role_of(port), port->info->name, bytes);
-    if (port->data == data && port->room == bytes && port->memory == memory) return INGOT_OK;
+    return INGOT_OK;
+}
+
+static ingot_status bind_port(ingot_context *context, ig_port *port, void *data, size_t bytes,
+                              ingot_memory memory, ingot_error *error)
+{
+    IG_TRY(check_memory(port, data, bytes, memory, error));
     port->data = data;
     port->room = bytes;
     port->memory = memory;
@@ -29,7 +32,6 @@ static ingot_status bind_port(ingot_context *context, ig_port *port, void *data,
         port->staged = (uintptr_t)data % ingot_dtype_size(port->info->dtype) != 0;
     else
         port->staged = memory == INGOT_MEMORY_HOST || (uintptr_t)data % GPU_BUFFER_ALIGNMENT != 0;
-    context->addressed = false;
     return INGOT_OK;
 }
 
@@ -51,101 +53,138 @@ ingot_status ingot_context_bind_output(ingot_context *context, size_t output, vo
     return bind_port(context, port, data, bytes, memory, error);
 }
 
+/* The most that a run may touch of the caller's memory. */
+static size_t reach_of(const ig_port *port)
+{
+    return port->sized_by_data ? port->room : port->bytes;
+}
+
 static bool overlap(const ig_port *a, const ig_port *b)
 {
     uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
-    return a->bytes && b->bytes &&
-           (first < second ? second - first < a->bytes : first - second < b->bytes);
+    return reach_of(a) && reach_of(b) &&
+           (first < second ? second - first < reach_of(a) : first - second < reach_of(b));
 }
 
-static ingot_status check_bindings(const ingot_context *context, ingot_error *error)
+static ingot_status check_room(const ig_port *port, size_t room, ingot_error *error)
 {
-    for (const ig_port *port = context->ports; port < context->ports + context->port_count;
-         port++) {
+    if (port->bytes <= room) return INGOT_OK;
+    return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%s '%s' needs %zu bytes %s, but is bound to %zu",
+                   role_of(port), port->info->name, port->bytes,
+                   port->sized_by_data ? "for this data" : "at these shapes", room);
+}
+
+static ingot_status check_binding(const ingot_context *context, const ig_port *port,
+                                  ingot_error *error)
+{
+    if (!port->sized_by_data) {
         if (port->bytes && !port->data)
             return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%s '%s' is not bound to any memory",
                            role_of(port), port->info->name);
-        if (port->bytes > port->room)
+        IG_TRY(check_room(port, port->room, error));
+    }
+    for (const ig_port *other = context->ports; port->is_output && other < port; other++)
+        if (overlap(port, other))
             return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                           "%s '%s' needs %zu bytes at these shapes, but is bound to %zu",
-                           role_of(port), port->info->name, port->bytes, port->room);
-        for (const ig_port *other = context->ports; port->is_output && other < port; other++)
-            if (overlap(port, other))
-                return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                               "the memory of output '%s' overlaps that of %s '%s'",
-                               port->info->name, role_of(other), other->info->name);
-    }
+                           "the memory of output '%s' overlaps that of %s '%s'", port->info->name,
+                           role_of(other), other->info->name);
     return INGOT_OK;
 }
 
-static ingot_status grow(ingot_context *context, ig_area *area, size_t bytes, bool may_grow,
-                         ingot_error *error)
+static bool is_staged(const ig_port *port)
 {
-    if (bytes <= area->size) return INGOT_OK;
-    if (!may_grow)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "the context cannot allocate while the stream is being captured: run it "
-                       "once at these shapes before the capture");
+    return port->staged || port->sized_by_data;
+}
+
+static void **address_of(const ingot_context *context, const ig_port *port)
+{
+    return &context->runner->addresses[port->value->place.buffer];
+}
+
+/* What the profiles ask for is only a wish: the shapes at hand may need far less. */
+static void reserve_if_possible(const ig_run *run, ig_area *area, size_t *bytes)
+{
+    if (!run->captured && ig_run_reserve(run, area, *bytes, 0, NULL) != INGOT_OK) *bytes = 0;
+}
+
+static ingot_status take_port(ingot_context *context, ig_port *port, const ig_run *run,
+                              ingot_error *error)
+{
+    if (ig_is_held(context->runner->variant->graph, port->value->place.buffer)) return INGOT_OK;
+    *address_of(context, port) = port->data;
+    if (!is_staged(port)) return INGOT_OK;
+    reserve_if_possible(run, &port->staging, &port->most_bytes);
+    IG_TRY(ig_run_reserve(run, &port->staging, port->bytes, 0, error));
+    *address_of(context, port) = port->staging.data;
+    if (port->is_output || port->bytes == 0) return INGOT_OK;
+    ig_copy_kind kind = port->memory == INGOT_MEMORY_DEVICE ? IG_ON_DEVICE : IG_TO_DEVICE;
+    return context->device->calls->copy(context->device, port->staging.data, port->data,
+                                        port->bytes, kind, run->stream, error);
+}
+
+ingot_status ig_context_take_inputs(ingot_context *context, const ig_run *run, ingot_error *error)
+{
+    for (size_t i = 0; i < context->port_count; i++)
+        IG_TRY(check_binding(context, &context->ports[i], error));
+    reserve_if_possible(run, &context->scratch, &context->most_scratch_bytes);
+    for (size_t i = 0; i < context->port_count; i++)
+        IG_TRY(take_port(context, &context->ports[i], run, error));
+    return INGOT_OK;
+}
+
+static ingot_status copy_out(const ingot_context *context, const ig_port *port, void *to,
+                             ingot_memory memory, void *stream, ingot_error *error)
+{
+    if (port->bytes == 0) return INGOT_OK;
+    ig_copy_kind kind = memory == INGOT_MEMORY_DEVICE ? IG_ON_DEVICE : IG_TO_HOST;
+    return context->device->calls->copy(context->device, to, *address_of(context, port),
+                                        port->bytes, kind, stream, error);
+}
+
+ingot_status ig_context_give_outputs(ingot_context *context, const ig_run *run, ingot_error *error)
+{
+    const ig_graph *graph = context->runner->variant->graph;
+    ingot_status fits = INGOT_OK;
+    for (size_t i = graph->input_count; i < context->port_count; i++) {
+        ig_port *port = &context->ports[i];
+        port->bytes = context->runner->dim_values[graph->buffers[port->value->place.buffer].bytes];
+        if (!is_staged(port) || !port->data) continue;
+        if (port->bytes <= port->room)
+            IG_TRY(copy_out(context, port, port->data, port->memory, run->stream, error));
+        else
+            fits = check_room(port, port->room, error);
+    }
+    context->has_run = true;
+    return fits;
+}
+
+static ingot_status read_now(ingot_context *context, const ig_port *port, void *data,
+                             ingot_memory memory, ingot_error *error)
+{
     IG_TRY(ig_context_wait(context, error));
-    ig_replay_cache_clear(&context->replays, context->device);
-    context->launches_sized = false; /* the workspace may move */
-    return ig_area_reserve(context->device, area, bytes, error);
+    IG_TRY(copy_out(context, port, data, memory, context->queue.stream, error));
+    return context->device->calls->synchronize(context->device, context->queue.stream, error);
 }
 
-ingot_status ig_context_address(ingot_context *context, bool may_grow, ingot_error *error)
+ingot_status ingot_context_read_output(ingot_context *context, size_t output, void *data,
+                                       size_t bytes, ingot_memory memory, ingot_error *error)
 {
-    if (context->addressed) return INGOT_OK;
-    IG_TRY(check_bindings(context, error));
-    IG_TRY(grow(context, &context->scratch, context->activation_bytes, may_grow, error));
-    uint8_t *scratch = context->scratch.data;
-    for (size_t i = 0; i < context->block_count; i++)
-        context->addresses[context->block_buffers[i]] =
-            scratch ? scratch + context->blocks[i].offset : NULL;
-    for (ig_port *port = context->ports; port < context->ports + context->port_count; port++) {
-        if (port->staged) IG_TRY(grow(context, &port->staging, port->bytes, may_grow, error));
-        context->addresses[port->buffer] = port->staged ? port->staging.data : port->data;
-    }
-    const ig_graph *graph = context->plan->graph;
-    ig_bytes state[] = {
-        {context->shapes, graph->input_count * sizeof *context->shapes},
-        {context->addresses, graph->buffer_count * sizeof *context->addresses},
-    };
-    context->key = ig_digest_of_pieces(state, IG_COUNT(state));
-    context->addressed = true;
-    context->launches_current = false;
-    return INGOT_OK;
-}
-
-static bool uses_moved_buffer(const ingot_context *context, const ig_step *step)
-{
-    for (int i = 0; i < ig_step_value_count(step); i++) {
-        int buffer = ig_step_value(step, i)->place.buffer;
-        if (context->addresses[buffer] != context->launch_addresses[buffer]) return true;
-    }
-    return false;
-}
-
-ingot_status ig_context_bind_launches(ingot_context *context, ingot_error *error)
-{
-    if (context->launches_current) return INGOT_OK;
-    const ig_plan *plan = context->plan;
-    bool all = !context->launches_sized;
-    context->launches_sized = false; /* a failure leaves them half bound */
-    uint8_t *scratch = context->scratch.data;
-    ig_operands operands = {
-        .dim_values = context->dim_values,
-        .inputs = context->tensors,
-        .workspace = scratch ? scratch + context->workspace_offset : NULL,
-    };
-    for (size_t i = 0; i < plan->step_count; i++) {
-        const ig_launch *launch = &context->launches[i];
-        if (launch->skip || !(all || uses_moved_buffer(context, launch->step))) continue;
-        ig_step_tensors(launch->step, context->dim_values, context->addresses, context->tensors);
-        operands.packed = plan->loaded[i].packed;
-        IG_TRY(ig_launch_bind(context->device, launch, operands, error));
-    }
-    memcpy(context->launch_addresses, context->addresses,
-           plan->graph->buffer_count * sizeof *context->addresses);
-    context->launches_sized = context->launches_current = true;
-    return INGOT_OK;
+    IG_REQUIRE(error, context);
+    const ig_interface *interface = &context->engine->interface;
+    IG_TRY(ig_check_index("output", output, interface->output_count, error));
+    const ig_port *port = &context->ports[interface->input_count + output];
+    IG_TRY(check_memory(port, data, bytes, memory, error));
+    if (!port->sized_by_data)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "output '%s' is not sized by the data: bind it before the run",
+                       port->info->name);
+    if (!context->has_run)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "output '%s' cannot be read: no run has ended at these shapes",
+                       port->info->name);
+    IG_TRY(check_room(port, bytes, error));
+    IG_TRY(context->device->calls->enter(context->device, error));
+    ingot_status status = read_now(context, port, data, memory, error);
+    context->device->calls->leave(context->device);
+    return status;
 }

@@ -1,106 +1,155 @@
-/* From the inputs' shapes to the size and offset of everything. None of it touches the device. */
+/* From the inputs' shapes to a variant of the plan, and the sizes of its inputs and outputs. */
 #include "engine/arguments.h"
 #include "engine/context.h"
-#include "engine/step.h"
-#include "graph/dump.h"
+#include "graph/binding.h"
+#include "graph/phrase.h"
 #include "graph/shapes.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-ingot_status ig_context_find_lifetimes(ingot_context *context, ingot_error *error)
+static bool is_definite(const ingot_shape *shape)
 {
-    const ig_plan *plan = context->plan;
-    size_t buffers = plan->graph->buffer_count;
-    context->blocks = IG_ARENA_NEW(&context->arena, ig_block, buffers);
-    context->block_buffers = IG_ARENA_NEW(&context->arena, int, buffers);
-    ig_block **block_of = IG_ARENA_NEW(&context->arena, ig_block *, buffers);
-    if (!context->blocks || !context->block_buffers || !block_of) return IG_NO_MEMORY(error);
-    for (int step = 0; step < (int)plan->step_count; step++) {
-        for (int i = 0; i < ig_step_value_count(&plan->steps[step]); i++) {
-            int buffer = ig_step_buffer(&plan->steps[step], i);
-            if (buffer < 0 || plan->graph->buffers[buffer].kind != IG_BUFFER_SCRATCH) continue;
-            if (!block_of[buffer]) {
-                context->block_buffers[context->block_count] = buffer;
-                block_of[buffer] = &context->blocks[context->block_count++];
-                block_of[buffer]->first = step;
-            }
-            block_of[buffer]->last = step;
-        }
-    }
-    return INGOT_OK;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] == INGOT_DYNAMIC) return false;
+    return true;
+}
+
+static const ig_graph *widest_graph(const ingot_context *context)
+{
+    return context->plan->variants[context->plan->variant_count - 1].graph;
 }
 
 static ingot_status check_shapes_are_set(const ingot_context *context, ingot_error *error)
 {
-    const ig_graph *graph = context->plan->graph;
-    for (int input = 0; input < graph->input_count; input++) {
-        const ingot_shape *shape = &context->shapes[input];
-        for (int axis = 0; axis < shape->rank; axis++) {
-            if (shape->dims[axis] != INGOT_DYNAMIC) continue;
-            ig_text text = {0};
-            ig_dump_shape(graph->dims, &graph->inputs[input].value->type, &text);
-            ig_error_set(error, INGOT_INVALID_ARGUMENT,
-                         "input '%s' has the dynamic shape %s, and no shape is set for it",
-                         graph->inputs[input].name, ig_text_string(&text));
-            ig_text_free(&text);
-            return INGOT_INVALID_ARGUMENT;
+    const ig_graph *graph = widest_graph(context);
+    for (int input = 0; input < graph->input_count; input++)
+        if (!is_definite(&context->shapes[input]))
+            return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                           "input '%s' has the dynamic shape %s, and no shape is set for it",
+                           graph->inputs[input].name,
+                           ig_shape_phrase(graph->dims, &graph->inputs[input].value->type).text);
+    return INGOT_OK;
+}
+
+static void append_range(ingot_error *error, const ingot_shape_range *range)
+{
+    ig_error_append(error, "[");
+    for (int axis = 0; axis < range->opt.rank; axis++) {
+        int64_t min = range->min.dims[axis], max = range->max.dims[axis];
+        ig_error_append(error, "%s", axis ? ", " : "");
+        if (min == INGOT_DYNAMIC)
+            ig_error_append(error, "any");
+        else if (min == max)
+            ig_error_append(error, "%" PRId64, min);
+        else
+            ig_error_append(error, "%" PRId64 " to %" PRId64, min, max);
+    }
+    ig_error_append(error, "]");
+}
+
+/* For the inputs from `first` on, whose shapes are given. */
+static ingot_status refuse_outside_profiles(const ingot_engine *engine, size_t first, size_t count,
+                                            const ingot_shape *shapes, ingot_error *error)
+{
+    ig_error_set(error, INGOT_INVALID_ARGUMENT, "outside every profile of the engine: ");
+    for (size_t i = 0; i < count; i++)
+        ig_error_append(error, "%sinput '%s' has shape %s", i ? " and " : "",
+                        engine->interface.inputs[first + i].name,
+                        ig_sizes_phrase(shapes[i].dims, shapes[i].rank).text);
+    for (size_t profile = 0; profile < engine->profile_count; profile++) {
+        ig_error_append(error, "; profile %zu takes ", profile);
+        for (size_t i = 0; i < count; i++) {
+            ig_error_append(error, "%s", i ? " and " : "");
+            append_range(error, ingot_engine_profile(engine, profile, first + i));
         }
     }
-    return INGOT_OK;
+    return INGOT_INVALID_ARGUMENT;
+}
+
+/* NULL if none takes them. */
+static ig_runner *runner_for(const ingot_context *context, size_t first, size_t count,
+                             const ingot_shape *shapes)
+{
+    for (size_t v = 0; v < context->plan->variant_count; v++) {
+        size_t fitting = 0;
+        while (fitting < count &&
+               ig_check_input_shape(context->plan->variants[v].graph, (int)(first + fitting),
+                                    &shapes[fitting], NULL) == INGOT_OK)
+            fitting++;
+        if (fitting == count) return &context->runners[v];
+    }
+    return NULL;
 }
 
 static ingot_status size_ports(ingot_context *context, ingot_error *error)
 {
-    const ig_graph *graph = context->plan->graph;
+    const ig_graph *graph = context->runner->variant->graph;
     for (int i = 0; i < (int)context->port_count; i++) {
-        const ig_named *named =
-            i < graph->input_count ? &graph->inputs[i] : &graph->outputs[i - graph->input_count];
-        const ig_type *type = &named->value->type;
-        int64_t factors[INGOT_MAX_RANK + 1], bytes;
-        for (int axis = 0; axis < type->rank; axis++)
-            factors[axis] = context->dim_values[type->dims[axis]];
-        factors[type->rank] = (int64_t)ingot_dtype_size(type->dtype);
-        if (!ig_checked_product(factors, type->rank + 1, &bytes))
-            return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "at these shapes '%s' is too large",
-                           named->name);
-        context->ports[i].bytes = bytes;
+        ig_port *port = &context->ports[i];
+        port->value = i < graph->input_count ? graph->inputs[i].value
+                                             : graph->outputs[i - graph->input_count].value;
+        port->bytes = 0;
+        if (ig_is_held(graph, port->value->place.buffer)) continue;
+        IG_TRY(ig_check_value_size(graph, port->value, context->runner->dim_values, error));
+        port->bytes = context->runner->dim_values[graph->buffers[port->value->place.buffer].bytes];
     }
     return INGOT_OK;
 }
 
-static ingot_status size_activations(ingot_context *context, ingot_error *error)
+static ingot_status size_for(ingot_context *context, ig_runner *runner, const ingot_shape *shapes,
+                             ingot_error *error)
 {
-    const ig_plan *plan = context->plan;
-    for (size_t i = 0; i < context->block_count; i++)
-        context->blocks[i].bytes =
-            context->dim_values[plan->graph->buffers[context->block_buffers[i]].bytes];
-    int64_t total;
-    IG_TRY(ig_plan_memory(context->blocks, context->block_count, &total, error));
-    size_t workspace = 0;
-    for (size_t i = 0; i < plan->step_count; i++) {
-        ig_launch *launch = &context->launches[i];
-        launch->skip = ig_step_is_empty(launch->step, context->dim_values);
-        if (launch->skip) continue;
-        size_t bytes =
-            context->device->kernels->workspace_bytes(launch->kernel, context->dim_values);
-        if (bytes > workspace) workspace = bytes;
-    }
-    context->workspace_offset = total;
-    if (__builtin_add_overflow(context->workspace_offset, workspace, &context->activation_bytes))
-        return IG_NO_MEMORY(error);
-    return INGOT_OK;
+    context->runner = runner;
+    IG_TRY(ig_bind_shapes(runner->variant->graph, shapes, runner->dim_values, error));
+    IG_TRY(size_ports(context, error));
+    return ig_size_segment(runner, runner->variant->schedule.start->segment, error);
 }
 
 ingot_status ig_context_size(ingot_context *context, ingot_error *error)
 {
     if (context->sized) return INGOT_OK;
-    context->addressed = context->launches_sized = false;
     IG_TRY(check_shapes_are_set(context, error));
-    IG_TRY(ig_bind_shapes(context->plan->graph, context->shapes, context->dim_values, error));
-    IG_TRY(size_ports(context, error));
-    IG_TRY(size_activations(context, error));
+    size_t inputs = context->engine->interface.input_count;
+    ig_runner *runner = runner_for(context, 0, inputs, context->shapes);
+    if (!runner) return refuse_outside_profiles(context->engine, 0, inputs, context->shapes, error);
+    IG_TRY(size_for(context, runner, context->shapes, error));
     context->sized = true;
     return INGOT_OK;
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+ingot_status ig_context_measure_profiles(ingot_context *context, ingot_error *error)
+{
+    const ingot_engine *engine = context->engine;
+    size_t inputs = engine->interface.input_count, variants = context->plan->variant_count;
+    ingot_shape *shapes = IG_ARENA_NEW(&context->arena, ingot_shape, inputs);
+    if (!shapes) return IG_NO_MEMORY(error);
+    for (size_t profile = 0; variants > 1 && profile < engine->profile_count; profile++) {
+        for (size_t i = 0; i < inputs; i++)
+            shapes[i] = ingot_engine_profile(engine, profile, i)->max;
+        ig_runner *runner = runner_for(context, 0, inputs, shapes);
+        if (!runner || size_for(context, runner, shapes, NULL) != INGOT_OK) continue;
+        context->most_scratch_bytes =
+            larger(context->most_scratch_bytes, runner->segments[0].scratch_bytes);
+        for (ig_port *port = context->ports; port < context->ports + context->port_count; port++)
+            port->most_bytes = larger(port->most_bytes, port->bytes);
+    }
+    context->runner = context->runners;
+    return INGOT_OK;
+}
+
+static ingot_status check_input_shape(const ingot_context *context, size_t input,
+                                      const ingot_shape *shape, ingot_error *error)
+{
+    if (runner_for(context, input, 1, shape)) return INGOT_OK;
+    if (context->plan->variant_count > 1 && shape->rank == context->shapes[input].rank)
+        return refuse_outside_profiles(context->engine, input, 1, shape, error);
+    return ig_check_input_shape(widest_graph(context), (int)input, shape, error);
 }
 
 ingot_status ingot_context_set_shape(ingot_context *context, size_t input, const ingot_shape *shape,
@@ -109,20 +158,19 @@ ingot_status ingot_context_set_shape(ingot_context *context, size_t input, const
     IG_REQUIRE(error, context);
     IG_REQUIRE(error, shape);
     IG_TRY(ig_check_index("input", input, context->engine->interface.input_count, error));
-    IG_TRY(ig_check_input_shape(context->plan->graph, (int)input, shape, error));
-    int64_t *dims = context->shapes[input].dims;
-    size_t bytes = shape->rank * sizeof *dims;
-    if (memcmp(dims, shape->dims, bytes) == 0) return INGOT_OK;
-    memcpy(dims, shape->dims, bytes);
-    context->sized = false;
+    IG_TRY(check_input_shape(context, input, shape, error));
+    if (ig_shapes_equal(&context->shapes[input], shape)) return INGOT_OK;
+    memcpy(context->shapes[input].dims, shape->dims, shape->rank * sizeof *shape->dims);
+    context->sized = context->has_run = false;
     return INGOT_OK;
 }
 
-static ingot_shape shape_of(const ingot_context *context, const ig_value *value)
+ingot_shape ig_context_shape_of(const ingot_context *context, const ig_value *value, bool known)
 {
-    ingot_shape shape = {.rank = value->type.rank};
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = context->dim_values[value->type.dims[axis]];
+    ingot_shape shape = ig_shape_at(&value->type, context->runner->dim_values);
+    for (int axis = 0; !known && axis < shape.rank; axis++)
+        if (ig_dim_stage(context->runner->variant->graph->dims, value->type.dims[axis]) != IG_ZERO)
+            shape.dims[axis] = INGOT_DYNAMIC;
     return shape;
 }
 
@@ -131,59 +179,10 @@ ingot_status ingot_context_output_shape(ingot_context *context, size_t output, i
 {
     IG_REQUIRE(error, context);
     IG_REQUIRE(error, shape);
-    IG_TRY(ig_check_index("output", output, context->engine->interface.output_count, error));
+    const ig_interface *interface = &context->engine->interface;
+    IG_TRY(ig_check_index("output", output, interface->output_count, error));
     IG_TRY(ig_context_size(context, error));
-    *shape = shape_of(context, context->plan->graph->outputs[output].value);
-    return INGOT_OK;
-}
-
-ingot_status ingot_context_activation_bytes(ingot_context *context, size_t *bytes,
-                                            ingot_error *error)
-{
-    IG_REQUIRE(error, context);
-    IG_REQUIRE(error, bytes);
-    IG_TRY(ig_context_size(context, error));
-    *bytes = context->activation_bytes;
-    return INGOT_OK;
-}
-
-static ingot_status list_nodes(const ig_step *step, ig_text *text, ingot_error *error)
-{
-    ig_text_free(text);
-    ig_origin origin = step->node->origin;
-    for (int i = 0; i < origin.count; i++) {
-        const ig_source *source = &step->graph->sources[origin.sources[i]];
-        ig_text_printf(text, "%s%s", i ? ", " : "", *source->name ? source->name : source->op_type);
-    }
-    return text->failed ? IG_NO_MEMORY(error) : INGOT_OK;
-}
-
-size_t ingot_context_layer_count(const ingot_context *context)
-{
-    return context ? context->plan->step_count : 0;
-}
-
-ingot_status ingot_context_layer(ingot_context *context, size_t index,
-                                 const ingot_layer_info **info, ingot_error *error)
-{
-    IG_REQUIRE(error, context);
-    IG_REQUIRE(error, info);
-    IG_TRY(ig_check_index("layer", index, context->plan->step_count, error));
-    IG_TRY(ig_context_size(context, error));
-    const ig_step *step = &context->plan->steps[index];
-    IG_TRY(list_nodes(step, &context->layer_nodes, error));
-    context->layer_tactic = context->device->kernels->describe(
-        context->device, step, &context->plan->loaded[index].tactic);
-    context->layer = (ingot_layer_info){
-        .kind = ig_op_name(step->node->op),
-        .nodes = ig_text_string(&context->layer_nodes),
-        .tactic = context->layer_tactic.name,
-        .precision = context->layer_tactic.precision,
-        .dtype = step->node->outputs[0]->type.dtype,
-        .shape = shape_of(context, step->node->outputs[0]),
-        .flops = ig_step_flops(step, context->dim_values),
-        .bytes = ig_step_bytes(step, context->dim_values),
-    };
-    *info = &context->layer;
+    const ig_port *port = &context->ports[interface->input_count + output];
+    *shape = ig_context_shape_of(context, port->value, context->has_run);
     return INGOT_OK;
 }

@@ -46,16 +46,47 @@ ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
     return status;
 }
 
-ingot_status ig_engine_describe(ingot_engine *engine, ingot_precision precision, ingot_error *error)
+static ingot_status list_profiles(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error)
+{
+    const ig_plan *plan = engine->plan;
+    size_t count = recipe->last_profile + 1, inputs = engine->interface.input_count;
+    if (count > plan->variant_count)
+        return IG_FAIL(error, INGOT_INVALID_FILE, "the engine is damaged: a profile has no plan");
+    engine->profiles = IG_ARENA_NEW(&engine->interface.arena, ingot_shape_range, count * inputs);
+    if (!engine->profiles) return IG_NO_MEMORY(error);
+    engine->profile_count = count;
+    for (size_t i = 0; i < count * inputs; i++) {
+        const ig_graph *graph = plan->variants[plan->variant_count - count + i / inputs].graph;
+        const ig_named *input = &graph->inputs[i % inputs];
+        const ingot_shape_range *given = ig_recipe_range(recipe, i / inputs, input->name);
+        ingot_shape_range *range = &engine->profiles[i];
+        range->min.rank = range->opt.rank = range->max.rank = input->value->type.rank;
+        for (int axis = 0; axis < range->opt.rank; axis++) {
+            int64_t size =
+                ig_dim_const_or(graph->dims, input->value->type.dims[axis], INGOT_DYNAMIC);
+            bool free_here = given && size == INGOT_DYNAMIC;
+            range->min.dims[axis] = free_here ? given->min.dims[axis] : size;
+            range->opt.dims[axis] = free_here ? given->opt.dims[axis] : size;
+            range->max.dims[axis] = free_here ? given->max.dims[axis] : size;
+        }
+    }
+    return INGOT_OK;
+}
+
+ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error)
 {
     const ig_device *device = engine->device;
     engine->info.device_kind = device->kind;
     engine->info.device_index = device->index;
     engine->info.device_name = device->name;
     engine->info.threads = device->threads;
-    engine->info.precision = precision;
+    engine->info.precision = recipe->precision;
     engine->info.weight_bytes = engine->plan->weight_bytes;
-    return ig_interface_of(engine->plan->graph, &engine->interface, error);
+    const ig_plan *plan = engine->plan;
+    IG_TRY(ig_interface_of(plan->variants[0].graph, &engine->interface, error));
+    for (size_t i = 1; i < plan->variant_count; i++)
+        IG_TRY(ig_interface_widen(&engine->interface, plan->variants[i].graph, error));
+    return list_profiles(engine, recipe, error);
 }
 
 bool ig_plan_fits(const ig_section *section, const ig_device *device)
@@ -75,7 +106,7 @@ static ingot_status build(ingot_engine *engine, const ig_graph *imported,
     if (!recipe->strip) IG_TRY(ig_specialize(imported, NULL, &engine->imported, error));
     IG_TRY(ig_choose_device(options, ig_can_build, NULL, &engine->device, error));
     IG_TRY(ig_engine_make_plan(engine, imported, recipe, options, error));
-    return ig_engine_describe(engine, recipe->precision, error);
+    return ig_engine_describe(engine, recipe, error);
 }
 
 ingot_status ingot_engine_build(const ingot_network *network, const ingot_options *options,
@@ -121,13 +152,23 @@ const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t 
     return index < ingot_engine_output_count(engine) ? &engine->interface.outputs[index] : NULL;
 }
 
+bool ingot_engine_output_is_sized_by_data(const ingot_engine *engine, size_t index)
+{
+    if (index >= ingot_engine_output_count(engine)) return false;
+    for (size_t i = 0; i < engine->plan->variant_count; i++) {
+        const ig_graph *graph = engine->plan->variants[i].graph;
+        if (ig_is_held(graph, graph->outputs[index].value->place.buffer)) return true;
+    }
+    return false;
+}
+
 ingot_status ingot_engine_find_input(const ingot_engine *engine, const char *name, size_t *index,
                                      ingot_error *error)
 {
     IG_REQUIRE(error, engine);
     IG_REQUIRE(error, name);
     IG_REQUIRE(error, index);
-    const ig_graph *graph = engine->plan->graph;
+    const ig_graph *graph = engine->plan->variants[0].graph;
     return ig_find_name(graph->inputs, graph->input_count, "input", name, index, error);
 }
 
@@ -137,15 +178,28 @@ ingot_status ingot_engine_find_output(const ingot_engine *engine, const char *na
     IG_REQUIRE(error, engine);
     IG_REQUIRE(error, name);
     IG_REQUIRE(error, index);
-    const ig_graph *graph = engine->plan->graph;
+    const ig_graph *graph = engine->plan->variants[0].graph;
     return ig_find_name(graph->outputs, graph->output_count, "output", name, index, error);
+}
+
+size_t ingot_engine_profile_count(const ingot_engine *engine)
+{
+    return engine ? engine->profile_count : 0;
+}
+
+const ingot_shape_range *ingot_engine_profile(const ingot_engine *engine, size_t profile,
+                                              size_t input)
+{
+    size_t inputs = ingot_engine_input_count(engine);
+    if (profile >= ingot_engine_profile_count(engine) || input >= inputs) return NULL;
+    return &engine->profiles[profile * inputs + input];
 }
 
 bool ingot_engine_metadata(const ingot_engine *engine, size_t index, const char **key,
                            const char **value)
 {
-    if (!engine || index >= (size_t)engine->plan->graph->metadata_count) return false;
-    const ig_metadata *entry = &engine->plan->graph->metadata[index];
+    if (!engine || index >= (size_t)engine->plan->variants[0].graph->metadata_count) return false;
+    const ig_metadata *entry = &engine->plan->variants[0].graph->metadata[index];
     if (key) *key = entry->key;
     if (value) *value = entry->value;
     return true;

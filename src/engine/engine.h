@@ -10,6 +10,8 @@ struct ingot_engine {
     ig_device *device;
     ig_plan *plan;
     ig_interface interface;
+    ingot_shape_range *profiles; /* for each profile, one for each input */
+    size_t profile_count;
     ingot_engine_info info;
     /* The portable part. A loaded engine has a file; a built one the other two. */
     ig_container file;
@@ -25,8 +27,7 @@ ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
                                  const ig_recipe *recipe, const ingot_options *options,
                                  ingot_error *error);
 /* Fills in the interface and the info, once there is a plan. */
-ingot_status ig_engine_describe(ingot_engine *engine, ingot_precision precision,
-                                ingot_error *error);
+ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error);
 /* Whether the section is a plan that this version can run on the device. */
 bool ig_plan_fits(const ig_section *section, const ig_device *device);
 

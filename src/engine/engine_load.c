@@ -129,18 +129,24 @@ static ingot_status check_types(const ig_recipe *asked, const ig_recipe *own, in
     return INGOT_OK;
 }
 
+static bool agrees(const ingot_shape *asked, const ingot_shape *own)
+{
+    bool same = own->rank == asked->rank;
+    for (int axis = 0; same && axis < own->rank; axis++)
+        same = asked->dims[axis] == INGOT_DYNAMIC || asked->dims[axis] == own->dims[axis];
+    return same;
+}
+
 static ingot_status check_tensors(const ig_recipe *asked, const ingot_engine *engine,
                                   ingot_error *error)
 {
     for (size_t i = 0, index; i < asked->shape_count; i++) {
-        const ig_fixed_shape *fixed = &asked->shapes[i];
-        IG_TRY(ingot_engine_find_input(engine, fixed->input, &index, error));
-        const ingot_shape *own = &engine->interface.inputs[index].shape;
-        bool same = own->rank == fixed->shape.rank;
-        for (int axis = 0; same && axis < own->rank; axis++)
-            same = fixed->shape.dims[axis] == INGOT_DYNAMIC ||
-                   fixed->shape.dims[axis] == own->dims[axis];
-        if (!same) return DIFFERS(error, "with another shape for input '%s'", fixed->input);
+        const ig_input_range *given = &asked->shapes[i];
+        IG_TRY(ingot_engine_find_input(engine, given->input, &index, error));
+        const ingot_shape_range *own = ingot_engine_profile(engine, given->profile, index);
+        if (!own || !agrees(&given->range.min, &own->min) ||
+            !agrees(&given->range.opt, &own->opt) || !agrees(&given->range.max, &own->max))
+            return DIFFERS(error, "with another shape for input '%s'", given->input);
     }
     bool same = asked->output_count == 0 || asked->output_count == engine->interface.output_count;
     for (size_t i = 0; same && i < asked->output_count; i++)
@@ -165,7 +171,7 @@ static ingot_status load(loader *l, ig_range file, ingot_error *error)
     if (engine->info.rebuilt)
         ig_log(&l->options->logger, INGOT_LOG_WARNING, "the engine rebuilt its plan%s, because %s",
                cached ? " earlier, and took it from the cache" : "", l->misfit.message);
-    IG_TRY(ig_engine_describe(engine, l->recipe.precision, error));
+    IG_TRY(ig_engine_describe(engine, &l->recipe, error));
     return check_tensors(&l->options->recipe, engine, error);
 }
 

@@ -38,6 +38,29 @@ ingot_status ig_interface_of(const ig_graph *graph, ig_interface *interface, ing
     return interface->inputs && interface->outputs ? INGOT_OK : IG_NO_MEMORY(error);
 }
 
+static void widen(ingot_tensor_info *info, const ingot_tensor_info *other)
+{
+    for (int axis = 0; axis < info->shape.rank; axis++) {
+        if (info->shape.dims[axis] == other->shape.dims[axis]) continue;
+        info->shape.dims[axis] = INGOT_DYNAMIC;
+        if (other->dim_names[axis]) info->dim_names[axis] = other->dim_names[axis];
+        if (!info->dim_names[axis]) info->dim_names[axis] = "?";
+    }
+}
+
+ingot_status ig_interface_widen(ig_interface *interface, const ig_graph *graph, ingot_error *error)
+{
+    ig_arena *arena = &interface->arena;
+    const ingot_tensor_info *inputs =
+        describe(graph->dims, graph->inputs, graph->input_count, arena);
+    const ingot_tensor_info *outputs =
+        describe(graph->dims, graph->outputs, graph->output_count, arena);
+    if (!inputs || !outputs) return IG_NO_MEMORY(error);
+    for (size_t i = 0; i < interface->input_count; i++) widen(&interface->inputs[i], &inputs[i]);
+    for (size_t i = 0; i < interface->output_count; i++) widen(&interface->outputs[i], &outputs[i]);
+    return INGOT_OK;
+}
+
 void ig_interface_free(ig_interface *interface)
 {
     ig_arena_free(&interface->arena);

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Into a zeroed interface, which the caller frees whatever the result. Names are the graph's. */
 ingot_status ig_interface_of(const ig_graph *graph, ig_interface *interface, ingot_error *error);
+/* Makes it true of another graph too, which has the same inputs and outputs in other sizes. */
+ingot_status ig_interface_widen(ig_interface *interface, const ig_graph *graph, ingot_error *error);
 void ig_interface_free(ig_interface *interface);
 
 /* -1 if there is none. */

@@ -125,7 +125,23 @@ ingot_status ingot_options_set_shape(ingot_options *options, const char *input,
     IG_REQUIRE(error, options);
     IG_REQUIRE(error, input);
     IG_REQUIRE(error, shape);
-    return ig_recipe_set_shape(&options->recipe, input, shape, error);
+    ingot_shape_range range = {*shape, *shape, *shape};
+    return ig_recipe_set_range(&options->recipe, input, &range, error);
+}
+
+ingot_status ingot_options_set_shape_range(ingot_options *options, const char *input,
+                                           const ingot_shape_range *range, ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    IG_REQUIRE(error, input);
+    IG_REQUIRE(error, range);
+    return ig_recipe_set_range(&options->recipe, input, range, error);
+}
+
+ingot_status ingot_options_next_profile(ingot_options *options, ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    return ig_recipe_next_profile(&options->recipe, error);
 }
 
 ingot_status ingot_options_add_output(ingot_options *options, const char *tensor,

@@ -1,5 +1,5 @@
-/* A plan as bytes: a header, a record for each step, an extent for each buffer, and what those
- * point at. Offsets count from the plan's start, but weights' from the start of the image. */
+/* A plan as bytes: a header, a record for each variant, and what those point at. Offsets count from
+ * the plan's start, but weights' from the start of the image. */
 #ifndef IG_ENGINE_PLAN_FORMAT_H
 #define IG_ENGINE_PLAN_FORMAT_H
 
@@ -14,10 +14,15 @@ typedef struct {
 } ig_extent;
 
 typedef struct {
-    uint64_t step_count, buffer_count;
-    ig_extent graph; /* placed, and without its constants */
+    uint64_t variant_count;
     ig_extent image; /* all weights, each at a multiple of IG_DEVICE_ALIGNMENT */
 } ig_plan_header;
+
+typedef struct {
+    ig_extent graph;     /* placed, and without its constants */
+    ig_extent steps;     /* an ig_step_record for each */
+    ig_extent constants; /* an ig_extent for each buffer */
+} ig_variant_record;
 
 typedef struct {
     ig_tactic tactic;

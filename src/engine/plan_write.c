@@ -7,18 +7,33 @@
 
 #include <string.h>
 
+/* A step's packed weights, or a constant that a kernel reads. */
 typedef struct {
-    ig_arena arena;
-    ig_device *device;
-    const ig_graph *graph;
-    const ig_step *steps;
-    const ig_choice *choices;
-    ig_plan_header header;
-    ig_step_record *records;
+    ig_extent *extent;
+    const ig_step *step;
+    const ig_tactic *tactic;
+    const void *constant;
+} weight;
+
+typedef struct {
+    ig_step_record *steps;
     ig_extent *constants;
     ig_bytes *graph_pieces;
     size_t graph_piece_count;
+} tables;
+
+typedef struct {
+    ig_arena arena;
+    ig_device *device;
+    const ig_draft *drafts;
+    ig_plan_header header;
+    ig_variant_record *records;
+    tables *tables;
+    weight *weights; /* in the order of use */
+    size_t weight_count;
+    uint64_t image_end;
     uint8_t *image;
+    ig_digest *digests; /* of the weights */
 } writer;
 
 /* The next `size` bytes after `*end`, which saturates so that the allocation fails. */
@@ -32,60 +47,93 @@ static ig_extent claim(uint64_t *end, uint64_t size)
 
 static bool lay_out_code(writer *w, uint64_t *end)
 {
-    size_t count = w->header.step_count;
+    size_t count = 0;
+    for (size_t v = 0; v < w->header.variant_count; v++) count += w->drafts[v].step_count;
     ig_digest *digests = IG_ARENA_NEW(&w->arena, ig_digest, count);
-    if (!digests) return false;
-    for (size_t i = 0; i < count; i++) {
-        const ig_blob *code = w->choices[i].code;
-        if (code) digests[i] = ig_digest_of(code->data, code->size);
-    }
+    ig_extent **extents = IG_ARENA_NEW(&w->arena, ig_extent *, count);
+    if (!digests || !extents) return false;
+    count = 0;
+    for (size_t v = 0; v < w->header.variant_count; v++)
+        for (size_t i = 0; i < w->drafts[v].step_count; i++) {
+            const ig_blob *code = w->drafts[v].choices[i].code;
+            if (!code) continue;
+            digests[count] = ig_digest_of(code->data, code->size);
+            extents[count] = &w->tables[v].steps[i].code;
+            extents[count++]->size = code->size;
+        }
     const size_t *first = ig_first_twins(digests, count, &w->arena);
-    if (!first) return false;
-    for (size_t i = 0; i < count; i++) {
-        const ig_blob *code = w->choices[i].code;
-        if (code)
-            w->records[i].code = first[i] < i ? w->records[first[i]].code : claim(end, code->size);
-    }
+    for (size_t i = 0; first && i < count; i++)
+        *extents[i] = first[i] < i ? *extents[first[i]] : claim(end, extents[i]->size);
+    return first != NULL;
+}
+
+static bool add_weight(writer *w, weight added, uint64_t bytes)
+{
+    if (bytes == 0 || added.extent->size) return true;
+    weight *weights = ig_arena_grow(&w->arena, w->weights, w->weight_count, sizeof *weights);
+    if (!weights) return false;
+    *added.extent = claim(&w->image_end, bytes);
+    weights[w->weight_count++] = added;
+    w->weights = weights;
     return true;
 }
 
-/* In the order of use. Returns the size of the image. */
-static uint64_t lay_out_weights(writer *w)
+/* Of the const node whose buffer the value lies in. */
+static const void *data_behind(const ig_value *value)
 {
-    uint64_t end = 0;
-    for (size_t i = 0; i < w->header.step_count; i++) {
-        const ig_step *step = &w->steps[i];
-        ig_step_record *record = &w->records[i];
-        record->tactic = w->choices[i].tactic;
-        size_t packed = w->device->kernels->packed_bytes(w->device, step, &record->tactic);
-        if (packed) record->packed = claim(&end, packed);
-        for (int input = 0; input < step->node->input_count; input++) {
-            int index = ig_step_buffer(step, input);
-            if (index < 0 || w->constants[index].size) continue;
-            const ig_buffer *buffer = &w->graph->buffers[index];
-            if (buffer->kind == IG_BUFFER_CONST)
-                w->constants[index] =
-                    claim(&end, ig_dim_const_or(w->graph->dims, buffer->bytes, 0));
-        }
+    while (value->node->op != IG_OP_CONST) value = value->node->inputs[0];
+    return value->node->constant.data;
+}
+
+static bool lay_out_weights(writer *w, const ig_step *step, ig_step_record *record,
+                            ig_extent *constants)
+{
+    bool added = add_weight(w, (weight){&record->packed, step, &record->tactic, NULL},
+                            w->device->kernels->packed_bytes(w->device, step, &record->tactic));
+    for (int input = 0; input < step->node->input_count; input++) {
+        int index = ig_step_buffer(step, input);
+        if (index < 0 || step->graph->buffers[index].kind != IG_BUFFER_CONST) continue;
+        weight constant = {&constants[index], .constant = data_behind(step->node->inputs[input])};
+        added &= add_weight(
+            w, constant, ig_dim_const_or(step->graph->dims, step->graph->buffers[index].bytes, 0));
     }
-    return ig_aligned(end);
+    return added;
+}
+
+static ingot_status lay_out_variant(writer *w, size_t index, uint64_t *end, ingot_error *error)
+{
+    const ig_draft *draft = &w->drafts[index];
+    tables *t = &w->tables[index];
+    t->steps = IG_ARENA_NEW(&w->arena, ig_step_record, draft->step_count);
+    t->constants = IG_ARENA_NEW(&w->arena, ig_extent, draft->graph->buffer_count);
+    if (!t->steps || !t->constants) return IG_NO_MEMORY(error);
+    IG_TRY(ig_graph_serialize(draft->graph, false, &w->arena, &t->graph_pieces,
+                              &t->graph_piece_count, error));
+    uint64_t graph_bytes = 0;
+    for (size_t i = 0; i < t->graph_piece_count; i++) graph_bytes += t->graph_pieces[i].size;
+    ig_variant_record *record = &w->records[index];
+    record->graph = claim(end, graph_bytes);
+    record->steps = claim(end, draft->step_count * sizeof *t->steps);
+    record->constants = claim(end, draft->graph->buffer_count * sizeof *t->constants);
+    for (size_t i = 0; i < draft->step_count; i++) {
+        t->steps[i].tactic = draft->choices[i].tactic;
+        if (!lay_out_weights(w, &draft->steps[i], &t->steps[i], t->constants))
+            return IG_NO_MEMORY(error);
+    }
+    return INGOT_OK;
 }
 
 static ingot_status lay_out(writer *w, ingot_error *error)
 {
-    ig_plan_header *header = &w->header;
-    w->records = IG_ARENA_NEW(&w->arena, ig_step_record, header->step_count);
-    w->constants = IG_ARENA_NEW(&w->arena, ig_extent, header->buffer_count);
-    if (!w->records || !w->constants) return IG_NO_MEMORY(error);
-    IG_TRY(ig_graph_serialize(w->graph, false, &w->arena, &w->graph_pieces, &w->graph_piece_count,
-                              error));
-    uint64_t graph_bytes = 0;
-    for (size_t i = 0; i < w->graph_piece_count; i++) graph_bytes += w->graph_pieces[i].size;
-    uint64_t end = sizeof *header + header->step_count * sizeof *w->records +
-                   header->buffer_count * sizeof *w->constants;
-    header->graph = claim(&end, graph_bytes);
-    if (!lay_out_code(w, &end)) return IG_NO_MEMORY(error);
-    header->image = claim(&end, lay_out_weights(w));
+    size_t count = w->header.variant_count;
+    w->records = IG_ARENA_NEW(&w->arena, ig_variant_record, count);
+    w->tables = IG_ARENA_NEW(&w->arena, tables, count);
+    if (!w->records || !w->tables) return IG_NO_MEMORY(error);
+    uint64_t end = sizeof w->header + count * sizeof *w->records;
+    for (size_t i = 0; i < count; i++) IG_TRY(lay_out_variant(w, i, &end, error));
+    w->digests = IG_ARENA_NEW(&w->arena, ig_digest, w->weight_count);
+    if (!w->digests || !lay_out_code(w, &end)) return IG_NO_MEMORY(error);
+    w->header.image = claim(&end, ig_aligned(w->image_end));
     return INGOT_OK;
 }
 
@@ -98,41 +146,60 @@ static uint8_t *put(uint8_t *to, const void *data, size_t size)
 
 static void write_structure(const writer *w, uint8_t *plan)
 {
-    const ig_plan_header *header = &w->header;
-    uint8_t *at = put(plan, header, sizeof *header);
-    at = put(at, w->records, header->step_count * sizeof *w->records);
-    put(at, w->constants, header->buffer_count * sizeof *w->constants);
-    at = plan + header->graph.offset;
-    for (size_t i = 0; i < w->graph_piece_count; i++)
-        at = put(at, w->graph_pieces[i].data, w->graph_pieces[i].size);
-    for (size_t i = 0; i < header->step_count; i++) {
-        const ig_blob *code = w->choices[i].code;
-        if (code) put(plan + w->records[i].code.offset, code->data, code->size);
+    put(put(plan, &w->header, sizeof w->header), w->records,
+        w->header.variant_count * sizeof *w->records);
+    for (size_t v = 0; v < w->header.variant_count; v++) {
+        const ig_variant_record *record = &w->records[v];
+        const tables *t = &w->tables[v];
+        put(plan + record->steps.offset, t->steps, record->steps.size);
+        put(plan + record->constants.offset, t->constants, record->constants.size);
+        uint8_t *at = plan + record->graph.offset;
+        for (size_t i = 0; i < t->graph_piece_count; i++)
+            at = put(at, t->graph_pieces[i].data, t->graph_pieces[i].size);
+        for (size_t i = 0; i < w->drafts[v].step_count; i++) {
+            const ig_blob *code = w->drafts[v].choices[i].code;
+            if (code) put(plan + t->steps[i].code.offset, code->data, code->size);
+        }
     }
 }
 
-static void write_constants(const writer *w)
-{
-    for (int i = 0; i < w->graph->body.node_count; i++) {
-        const ig_node *node = w->graph->body.nodes[i];
-        if (node->op != IG_OP_CONST) continue;
-        const ig_value *value = node->outputs[0];
-        ig_extent extent = w->constants[value->place.buffer];
-        if (extent.size == 0) continue;
-        size_t bytes = ingot_dtype_size(value->type.dtype);
-        for (int axis = 0; axis < value->type.rank; axis++)
-            bytes *= ig_dim_const_or(w->graph->dims, value->type.dims[axis], 0);
-        put(w->image + extent.offset, node->constant.data, bytes);
-    }
-}
-
-static void pack_step(void *user, size_t index)
+static void write_weight(void *user, size_t index)
 {
     const writer *w = user;
-    const ig_step_record *record = &w->records[index];
-    if (record->packed.size)
-        w->device->kernels->pack(w->device, &w->steps[index], &record->tactic,
-                                 w->image + record->packed.offset);
+    const weight *one = &w->weights[index];
+    uint8_t *to = w->image + one->extent->offset;
+    if (one->step)
+        w->device->kernels->pack(w->device, one->step, one->tactic, to);
+    else
+        put(to, one->constant, one->extent->size);
+    w->digests[index] = ig_digest_of(to, one->extent->size);
+}
+
+/* Moves to a smaller plan, in which equal weights are there once. */
+static ingot_status share_weights(writer *w, ig_range *plan, ingot_error *error)
+{
+    const size_t *first = ig_first_twins(w->digests, w->weight_count, &w->arena);
+    if (!first) return IG_NO_MEMORY(error);
+    uint64_t end = 0;
+    for (size_t i = 0; i < w->weight_count; i++)
+        if (first[i] == i) claim(&end, w->weights[i].extent->size);
+    /* Both plans are in memory for a moment, which a few equal biases are not worth. */
+    if (end >= w->image_end - w->image_end / 64) return INGOT_OK;
+    w->header.image.size = ig_aligned(end);
+    ig_range smaller = ig_range_create(w->header.image.offset + w->header.image.size);
+    if (!smaller.blob) return IG_NO_MEMORY(error);
+    end = 0;
+    for (size_t i = 0; i < w->weight_count; i++) {
+        ig_extent *extent = w->weights[i].extent;
+        const uint8_t *from = w->image + extent->offset;
+        *extent = first[i] < i ? *w->weights[first[i]].extent : claim(&end, extent->size);
+        if (first[i] == i)
+            put(ig_range_data(smaller) + w->header.image.offset + extent->offset, from,
+                extent->size);
+    }
+    ig_blob_release(plan->blob);
+    *plan = smaller;
+    return INGOT_OK;
 }
 
 static ingot_status write_plan(writer *w, const ingot_options *options, ig_range *plan,
@@ -142,22 +209,16 @@ static ingot_status write_plan(writer *w, const ingot_options *options, ig_range
     *plan = ig_range_create(w->header.image.offset + w->header.image.size);
     if (!plan->blob) return IG_NO_MEMORY(error);
     w->image = ig_range_data(*plan) + w->header.image.offset;
+    IG_TRY(ig_parallel_for(w->weight_count, write_weight, w, options, "packing weights", error));
+    IG_TRY(share_weights(w, plan, error));
     write_structure(w, ig_range_data(*plan));
-    write_constants(w);
-    return ig_parallel_for(w->header.step_count, pack_step, w, options, "packing weights", error);
+    return INGOT_OK;
 }
 
-ingot_status ig_plan_write(const ig_graph *graph, const ig_step *steps, const ig_choice *choices,
-                           size_t count, ig_device *device, const ingot_options *options,
-                           ig_range *out, ingot_error *error)
+ingot_status ig_plan_write(const ig_draft *drafts, size_t count, ig_device *device,
+                           const ingot_options *options, ig_range *out, ingot_error *error)
 {
-    writer w = {
-        .device = device,
-        .graph = graph,
-        .steps = steps,
-        .choices = choices,
-        .header = {.step_count = count, .buffer_count = graph->buffer_count},
-    };
+    writer w = {.device = device, .drafts = drafts, .header.variant_count = count};
     ig_range plan = {0};
     ingot_status status = write_plan(&w, options, &plan, error);
     ig_arena_free(&w.arena);

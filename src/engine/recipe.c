@@ -1,11 +1,21 @@
 #include "engine/recipe.h"
 
+#include "graph/phrase.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 /* The encoding is a list of records, each a header, `numbers` int64s and `text_bytes` of a
  * terminated string. Tags are only ever added. */
-enum { TAG_PRECISION = 1, TAG_IO_TYPE = 2, TAG_STRIP = 3, TAG_SHAPE = 4, TAG_OUTPUT = 5 };
+enum {
+    TAG_PRECISION = 1,
+    TAG_IO_TYPE = 2,
+    TAG_STRIP = 3,
+    TAG_SHAPE = 4,
+    TAG_OUTPUT = 5,
+    TAG_NEXT_PROFILE = 6
+};
+enum { MAX_PROFILES = 64, RANGE_SHAPES = 3, MAX_NUMBERS = RANGE_SHAPES * INGOT_MAX_RANK };
 
 typedef struct {
     uint32_t tag, numbers;
@@ -38,8 +48,12 @@ ingot_status ig_recipe_set_io_type(ig_recipe *recipe, ingot_dtype dtype, ingot_e
     return INGOT_OK;
 }
 
-ingot_status ig_recipe_set_shape(ig_recipe *recipe, const char *input, const ingot_shape *shape,
-                                 ingot_error *error)
+bool ig_shapes_equal(const ingot_shape *a, const ingot_shape *b)
+{
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
+static ingot_status check_shape(const char *input, const ingot_shape *shape, ingot_error *error)
 {
     if (shape->rank < 0 || shape->rank > INGOT_MAX_RANK)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
@@ -50,17 +64,82 @@ ingot_status ig_recipe_set_shape(ig_recipe *recipe, const char *input, const ing
             return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                            "the shape of input '%s' has the size %" PRId64 " on axis %d", input,
                            shape->dims[axis], axis);
-    for (size_t i = 0; i < recipe->shape_count; i++) {
-        if (strcmp(recipe->shapes[i].input, input) != 0) continue;
-        recipe->shapes[i].shape = *shape;
+    return INGOT_OK;
+}
+
+static const char *range_problem(const ingot_shape_range *range, int *axis)
+{
+    *axis = -1;
+    if (range->min.rank != range->opt.rank || range->max.rank != range->opt.rank)
+        return "their ranks differ";
+    for (*axis = 0; *axis < range->opt.rank; ++*axis) {
+        int64_t min = range->min.dims[*axis], opt = range->opt.dims[*axis],
+                max = range->max.dims[*axis];
+        if ((min < 0) != (opt < 0) || (max < 0) != (opt < 0))
+            return "all three or none must be dynamic";
+        if (min > max) return "min is above max";
+        if (min > opt) return "min is above opt";
+        if (opt > max) return "opt is above max";
+    }
+    return NULL;
+}
+
+static ingot_status check_range(const char *input, const ingot_shape_range *range,
+                                ingot_error *error)
+{
+    IG_TRY(check_shape(input, &range->min, error));
+    IG_TRY(check_shape(input, &range->opt, error));
+    IG_TRY(check_shape(input, &range->max, error));
+    int axis;
+    const char *problem = range_problem(range, &axis);
+    if (!problem) return INGOT_OK;
+    ig_error_set(error, INGOT_INVALID_ARGUMENT,
+                 "the profile of input '%s' has min %s, opt %s and max %s: %s", input,
+                 ig_sizes_phrase(range->min.dims, range->min.rank).text,
+                 ig_sizes_phrase(range->opt.dims, range->opt.rank).text,
+                 ig_sizes_phrase(range->max.dims, range->max.rank).text, problem);
+    if (axis >= 0) ig_error_append(error, " on axis %d", axis);
+    return INGOT_INVALID_ARGUMENT;
+}
+
+static ig_input_range *find_range(const ig_recipe *recipe, size_t profile, const char *input)
+{
+    for (size_t i = 0; i < recipe->shape_count; i++)
+        if (recipe->shapes[i].profile == profile && strcmp(recipe->shapes[i].input, input) == 0)
+            return &recipe->shapes[i];
+    return NULL;
+}
+
+const ingot_shape_range *ig_recipe_range(const ig_recipe *recipe, size_t profile, const char *input)
+{
+    const ig_input_range *found = find_range(recipe, profile, input);
+    return found ? &found->range : NULL;
+}
+
+ingot_status ig_recipe_set_range(ig_recipe *recipe, const char *input,
+                                 const ingot_shape_range *range, ingot_error *error)
+{
+    IG_TRY(check_range(input, range, error));
+    ig_input_range *earlier = find_range(recipe, recipe->last_profile, input);
+    if (earlier) {
+        earlier->range = *range;
         return INGOT_OK;
     }
     const char *name = ig_arena_string(&recipe->arena, input, strlen(input));
-    ig_fixed_shape *shapes =
+    ig_input_range *shapes =
         ig_arena_grow(&recipe->arena, recipe->shapes, recipe->shape_count, sizeof *shapes);
     if (!name || !shapes) return IG_NO_MEMORY(error);
-    shapes[recipe->shape_count++] = (ig_fixed_shape){name, *shape};
+    shapes[recipe->shape_count++] = (ig_input_range){name, recipe->last_profile, *range};
     recipe->shapes = shapes;
+    return INGOT_OK;
+}
+
+ingot_status ig_recipe_next_profile(ig_recipe *recipe, ingot_error *error)
+{
+    if (recipe->last_profile + 1 == MAX_PROFILES)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "an engine has at most %d profiles",
+                       MAX_PROFILES);
+    recipe->last_profile++;
     return INGOT_OK;
 }
 
@@ -87,28 +166,56 @@ static void put_record(ig_text *out, uint32_t tag, const int64_t *numbers, int c
     ig_text_append(out, text, header.text_bytes);
 }
 
+/* The numbers are the min, opt and max of each axis in turn. */
+static void put_range(ig_text *out, const ig_input_range *given)
+{
+    int64_t numbers[MAX_NUMBERS];
+    int count = 0;
+    for (int axis = 0; axis < given->range.opt.rank; axis++) {
+        numbers[count++] = given->range.min.dims[axis];
+        numbers[count++] = given->range.opt.dims[axis];
+        numbers[count++] = given->range.max.dims[axis];
+    }
+    put_record(out, TAG_SHAPE, numbers, count, given->input);
+}
+
+static ingot_status apply_range(ig_recipe *recipe, const int64_t *numbers, int rank,
+                                const char *input, ingot_error *error)
+{
+    ingot_shape_range range = {{.rank = rank}, {.rank = rank}, {.rank = rank}};
+    for (int axis = 0; axis < rank; axis++) {
+        range.min.dims[axis] = *numbers++;
+        range.opt.dims[axis] = *numbers++;
+        range.max.dims[axis] = *numbers++;
+    }
+    return ig_recipe_set_range(recipe, input, &range, error);
+}
+
 void ig_recipe_encode(const ig_recipe *recipe, ig_text *out)
 {
     put_record(out, TAG_PRECISION, &(int64_t){recipe->precision}, 1, "");
     put_record(out, TAG_IO_TYPE, &(int64_t){recipe->io_type}, 1, "");
     put_record(out, TAG_STRIP, &(int64_t){recipe->strip}, 1, "");
-    for (size_t i = 0; i < recipe->shape_count; i++) {
-        const ig_fixed_shape *fixed = &recipe->shapes[i];
-        put_record(out, TAG_SHAPE, fixed->shape.dims, fixed->shape.rank, fixed->input);
+    for (size_t profile = 0, i = 0; profile <= recipe->last_profile; profile++) {
+        if (profile) put_record(out, TAG_NEXT_PROFILE, NULL, 0, "");
+        for (; i < recipe->shape_count && recipe->shapes[i].profile == profile; i++)
+            put_range(out, &recipe->shapes[i]);
     }
     for (size_t i = 0; i < recipe->output_count; i++)
         put_record(out, TAG_OUTPUT, NULL, 0, recipe->outputs[i]);
 }
 
-static ingot_status apply_record(ig_recipe *recipe, uint32_t tag, const ingot_shape *numbers,
+static ingot_status apply_record(ig_recipe *recipe, record_header header, const int64_t *numbers,
                                  const char *text, ingot_error *error)
 {
-    int64_t first = numbers->dims[0];
-    switch (tag) {
+    int64_t first = numbers[0];
+    switch (header.tag) {
     case TAG_PRECISION: return ig_recipe_set_precision(recipe, (ingot_precision)first, error);
     case TAG_IO_TYPE: return ig_recipe_set_io_type(recipe, (ingot_dtype)first, error);
     case TAG_STRIP: recipe->strip = first != 0; return INGOT_OK;
-    case TAG_SHAPE: return ig_recipe_set_shape(recipe, text, numbers, error);
+    case TAG_SHAPE:
+        return apply_range(recipe, numbers, (int)header.numbers / RANGE_SHAPES, text, error);
+    case TAG_NEXT_PROFILE: return ig_recipe_next_profile(recipe, error);
     case TAG_OUTPUT: return ig_recipe_add_output(recipe, text, error);
     default: return INGOT_UNSUPPORTED;
     }
@@ -121,14 +228,14 @@ ingot_status ig_recipe_decode(ig_bytes bytes, ig_recipe *recipe, ingot_error *er
     while ((size_t)(end - at) >= sizeof header) {
         memcpy(&header, at, sizeof header);
         size_t left = end - at - sizeof header, number_bytes = header.numbers * sizeof(int64_t);
-        if (header.numbers > INGOT_MAX_RANK || number_bytes > left || header.text_bytes == 0 ||
+        if (header.numbers > MAX_NUMBERS || number_bytes > left || header.text_bytes == 0 ||
             header.text_bytes > left - number_bytes)
             break;
         const char *text = at + sizeof header + number_bytes;
         if (text[header.text_bytes - 1] != '\0') break;
-        ingot_shape numbers = {.rank = (int)header.numbers};
-        memcpy(numbers.dims, at + sizeof header, number_bytes);
-        ingot_status status = apply_record(recipe, header.tag, &numbers, text, error);
+        int64_t numbers[MAX_NUMBERS] = {0};
+        memcpy(numbers, at + sizeof header, number_bytes);
+        ingot_status status = apply_record(recipe, header, numbers, text, error);
         if (status == INGOT_OUT_OF_MEMORY) return status;
         if (status != INGOT_OK)
             return IG_FAIL(error, INGOT_UNSUPPORTED,

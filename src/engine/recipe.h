@@ -9,8 +9,9 @@
 
 typedef struct {
     const char *input;
-    ingot_shape shape;
-} ig_fixed_shape;
+    size_t profile;
+    ingot_shape_range range;
+} ig_input_range;
 
 /* Zeroes are the defaults. */
 typedef struct {
@@ -18,9 +19,9 @@ typedef struct {
     ingot_precision precision;
     ingot_dtype io_type;
     bool strip;
-    ig_fixed_shape *shapes;
+    ig_input_range *shapes; /* in the order of their profiles */
     const char **outputs;
-    size_t shape_count, output_count;
+    size_t shape_count, output_count, last_profile;
 } ig_recipe;
 
 const char *ig_precision_name(ingot_precision precision);
@@ -28,8 +29,14 @@ const char *ig_precision_name(ingot_precision precision);
 ingot_status ig_recipe_set_precision(ig_recipe *recipe, ingot_precision precision,
                                      ingot_error *error);
 ingot_status ig_recipe_set_io_type(ig_recipe *recipe, ingot_dtype dtype, ingot_error *error);
-ingot_status ig_recipe_set_shape(ig_recipe *recipe, const char *input, const ingot_shape *shape,
-                                 ingot_error *error);
+/* In the last profile. */
+ingot_status ig_recipe_set_range(ig_recipe *recipe, const char *input,
+                                 const ingot_shape_range *range, ingot_error *error);
+ingot_status ig_recipe_next_profile(ig_recipe *recipe, ingot_error *error);
+/* NULL if the profile does not name the input. */
+const ingot_shape_range *ig_recipe_range(const ig_recipe *recipe, size_t profile,
+                                         const char *input);
+bool ig_shapes_equal(const ingot_shape *a, const ingot_shape *b);
 ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_error *error);
 
 void ig_recipe_encode(const ig_recipe *recipe, ig_text *out);

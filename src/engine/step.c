@@ -4,17 +4,23 @@
 
 #include <math.h>
 
+static void add_steps(ig_step like, const ig_region *region, ig_step *steps, size_t *count)
+{
+    for (int i = 0; i < region->node_count; i++) {
+        like.node = region->nodes[i];
+        if (ig_is_kernel(like.node)) steps[(*count)++] = like;
+        for (int k = 0; k < 2 && like.node->regions[k]; k++)
+            add_steps(like, like.node->regions[k], steps, count);
+    }
+}
+
 ig_step *ig_list_steps(const ig_graph *graph, ingot_precision precision, ig_arena *arena,
                        size_t *count)
 {
-    ig_step *steps = IG_ARENA_NEW(arena, ig_step, graph->body.node_count);
+    ig_step *steps = IG_ARENA_NEW(arena, ig_step, graph->value_count);
     *count = 0;
-    for (int i = 0; steps && i < graph->body.node_count; i++) {
-        const ig_node *node = graph->body.nodes[i];
-        if (ig_is_kernel(node))
-            steps[(*count)++] =
-                (ig_step){graph, node, .allow_tf32 = precision != INGOT_PRECISION_FP32};
-    }
+    ig_step like = {graph, .allow_tf32 = precision != INGOT_PRECISION_FP32};
+    if (steps) add_steps(like, &graph->body, steps, count);
     return steps;
 }
 

@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 
-/* In running order. NULL when memory runs out. */
+/* In running order, with a region's where its node stands. NULL when memory runs out. */
 ig_step *ig_list_steps(const ig_graph *graph, ingot_precision precision, ig_arena *arena,
                        size_t *count);
 

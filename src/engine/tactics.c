@@ -4,7 +4,6 @@
 #include "engine/step.h"
 #include "engine/tuner.h"
 #include "engine/twins.h"
-#include "engine/typical.h"
 #include "graph/dump.h"
 
 #include <stdlib.h>
@@ -107,10 +106,9 @@ static ingot_status settle(const chooser *c, ig_contest *contest, ingot_error *e
 
 static ingot_status choose(chooser *c, ig_choice *choices, ingot_error *error)
 {
-    c->dim_values = ig_typical_dim_values(c->steps[0].graph, &c->arena);
     c->first_twins = find_twins(c);
     c->contests = IG_ARENA_NEW(&c->arena, ig_contest, c->step_count);
-    if (!c->dim_values || !c->first_twins || !c->contests) return IG_NO_MEMORY(error);
+    if (!c->first_twins || !c->contests) return IG_NO_MEMORY(error);
     for (size_t i = 0; i < c->step_count; i++)
         if (c->first_twins[i] == i) IG_TRY(propose(c, &c->steps[i], &c->contests[i], error));
     if (c->device->kernels->compile)
@@ -127,10 +125,15 @@ static ingot_status choose(chooser *c, ig_choice *choices, ingot_error *error)
 }
 
 ingot_status ig_choose_tactics(ig_device *device, const ig_step *steps, size_t count,
-                               const ingot_options *options, ig_choice *choices, ingot_error *error)
+                               const int64_t *typical, const ingot_options *options,
+                               ig_choice *choices, ingot_error *error)
 {
     if (count == 0) return INGOT_OK;
-    chooser c = {.device = device, .options = options, .steps = steps, .step_count = count};
+    chooser c = {.device = device,
+                 .options = options,
+                 .steps = steps,
+                 .step_count = count,
+                 .dim_values = typical};
     ingot_status status = choose(&c, choices, error);
     for (size_t i = 0; i < c.candidate_count; i++) {
         ig_blob_release(c.candidates[i]->choice.code);

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Fills a zeroed choice for each step. The caller releases their code, whatever the result. */
 ingot_status ig_choose_tactics(ig_device *device, const ig_step *steps, size_t count,
-                               const ingot_options *options, ig_choice *choices,
-                               ingot_error *error);
+                               const int64_t *typical, const ingot_options *options,
+                               ig_choice *choices, ingot_error *error);
 
 #endif

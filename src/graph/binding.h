@@ -27,6 +27,9 @@ ingot_status ig_define_sizes(const ig_graph *graph, const ig_node *node, const i
 /* That none of the node's sizes is negative or overflows. */
 ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *node, const int64_t *dim_values,
                                  ingot_error *error);
+/* The same for one value's shape. */
+ingot_status ig_check_value_size(const ig_graph *graph, const ig_value *value,
+                                 const int64_t *dim_values, ingot_error *error);
 /* Fails unless a loop's value to stack has the shape that it had on the first trip. */
 ingot_status ig_check_stacked(const ig_graph *graph, const ig_node *loop, const ingot_shape *first,
                               const ingot_shape *now, ingot_error *error);

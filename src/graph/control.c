@@ -117,15 +117,23 @@ ig_region *ig_failing_branch(ig_builder *b, const char *message, const ig_region
     return region;
 }
 
-static ig_dim first_entered(const ig_node *node)
+bool ig_has_control(const ig_graph *graph)
 {
+    for (int i = 0; i < graph->body.node_count; i++)
+        if (ig_is_control(graph->body.nodes[i])) return true;
+    return false;
+}
+
+ig_dim ig_first_symbol(const ig_node *node)
+{
+    if (node->op == IG_OP_SIZES) return node->contents[0];
     const ig_region *first = node->regions[0], *second = node->regions[1];
     return second && second->entered < first->entered ? second->entered : first->entered;
 }
 
 bool ig_defines_size(const ig_dims *pool, const ig_node *node, ig_dim size)
 {
-    return ig_dim_stage(pool, size) >= first_entered(node);
+    return ig_dim_stage(pool, size) >= ig_first_symbol(node);
 }
 
 /* The symbols of one node's results. Sizes that are equal on every way share one. */
@@ -227,7 +235,7 @@ static const char *sizes_problem(const ig_dims *pool, const ig_node *node)
 {
     const ig_type *type = &node->outputs[0]->type;
     if (type->dtype != INGOT_INT64 || !ig_same_type(type, &node->inputs[0]->type) ||
-        !ig_static_shape(pool, type, NULL))
+        ig_static_count(pool, type) == 0)
         return "it takes and gives a fixed number of int64";
     for (size_t i = ig_static_count(pool, type); i-- > 0;)
         if (!is_local_symbol(pool, node->contents[i])) return "a size is not a local symbol";

@@ -38,6 +38,9 @@ ig_value *ig_if(ig_builder *b, ig_value *condition, ig_region *then, ig_region *
 ig_value *ig_loop(ig_builder *b, ig_value *limit, ig_value *start, ig_value *const *carried,
                   int count, ig_region *body);
 
+bool ig_has_control(const ig_graph *graph);
+/* The earliest symbol that a control node defines. */
+ig_dim ig_first_symbol(const ig_node *node);
 /* Whether a size of an argument or a result of this if or loop is a symbol that it defines. */
 bool ig_defines_size(const ig_dims *pool, const ig_node *node, ig_dim size);
 /* What is wrong with a control node, or NULL. */

@@ -217,6 +217,13 @@ ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *node, const int
     return check_node(&(checker){graph, dim_values, error}, node);
 }
 
+ingot_status ig_check_value_size(const ig_graph *graph, const ig_value *value,
+                                 const int64_t *dim_values, ingot_error *error)
+{
+    ig_origin origin = value->node ? value->node->origin : (ig_origin){0};
+    return check_type(&(checker){graph, dim_values, error}, origin, &value->type);
+}
+
 static ingot_status check_guards(const checker *c, ig_dim stage)
 {
     for (int i = 0; i < c->graph->guard_count; i++)

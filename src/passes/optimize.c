@@ -1,6 +1,8 @@
+#include "graph/control.h"
 #include "graph/dump.h"
 #include "graph/verify.h"
 #include "passes/pass_list.h"
+#include "passes/segments.h"
 
 #include <string.h>
 
@@ -51,8 +53,8 @@ static void log_graph(const ig_logger *logger, const ig_graph *graph)
     ig_text_free(&text);
 }
 
-ingot_status ig_optimize(ig_graph *graph, const ig_pass_options *options, ig_graph **out,
-                         ingot_error *error)
+ingot_status ig_optimize_straight(ig_graph *graph, const ig_pass_options *options, ig_graph **out,
+                                  ingot_error *error)
 {
     ig_graph *current = ig_graph_retain(graph);
     for (size_t i = 0; i < IG_COUNT(pipeline); i++) {
@@ -62,7 +64,15 @@ ingot_status ig_optimize(ig_graph *graph, const ig_pass_options *options, ig_gra
             return status;
         }
     }
-    log_graph(options->logger, current);
     *out = current;
+    return INGOT_OK;
+}
+
+ingot_status ig_optimize(ig_graph *graph, const ig_pass_options *options, ig_graph **out,
+                         ingot_error *error)
+{
+    IG_TRY((ig_has_control(graph) ? ig_optimize_segments : ig_optimize_straight)(graph, options,
+                                                                                 out, error));
+    log_graph(options->logger, *out);
     return INGOT_OK;
 }

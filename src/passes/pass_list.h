@@ -19,5 +19,7 @@ extern const ig_pass ig_pass_place;
 
 /* The type in which a product of the model's `dtype` is computed. */
 ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype);
+/* The type in which an input or an output of the model's `dtype` is stored. */
+ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype);
 
 #endif

@@ -28,14 +28,14 @@ ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype)
     }
 }
 
+ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype)
+{
+    return io_type && ig_is_product_dtype(dtype) ? io_type : dtype;
+}
+
 static int multiplied_count(const ig_node *node)
 {
     return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV;
-}
-
-static ingot_dtype io_dtype(const ig_rewriter *rw, ingot_dtype dtype)
-{
-    return rw->options->io_type && ig_is_product_dtype(dtype) ? rw->options->io_type : dtype;
 }
 
 static void find_uses(ig_rewriter *rw)
@@ -59,7 +59,7 @@ static ingot_dtype stored_dtype(const ig_rewriter *rw, const ig_value *old, bool
     unsigned uses = ((const value_facts *)rw->state)[old->id].uses;
     ingot_dtype dtype = old->type.dtype;
     if (!ig_is_product_dtype(dtype)) return dtype;
-    if (uses == IS_OUTPUT) return io_dtype(rw, dtype);
+    if (uses == IS_OUTPUT) return ig_io_dtype(rw->options->io_type, dtype);
     ingot_dtype narrow = ig_product_dtype(rw->options, dtype);
     return from_products || (uses & IS_MULTIPLIED) || narrow == dtype ? narrow : INGOT_FLOAT32;
 }
@@ -126,7 +126,9 @@ static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)
     switch (node->op) {
     case IG_OP_CONST: return NULL;
     case IG_OP_INPUT:
-        return ig_keep(rw, node, &(ingot_dtype){io_dtype(rw, node->outputs[0]->type.dtype)});
+        return ig_keep(
+            rw, node,
+            &(ingot_dtype){ig_io_dtype(rw->options->io_type, node->outputs[0]->type.dtype)});
     case IG_OP_VIEW:
     case IG_OP_RESHAPE: return ig_keep(rw, node, &node->inputs[0]->type.dtype);
     case IG_OP_CONCAT: return choose_for_concat(rw, node);
@@ -136,7 +138,8 @@ static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)
 
 static ig_value *convert_output(ig_rewriter *rw, int index, ig_value *value)
 {
-    return as_dtype(&rw->b, value, io_dtype(rw, rw->old->outputs[index].value->type.dtype));
+    return as_dtype(&rw->b, value,
+                    ig_io_dtype(rw->options->io_type, rw->old->outputs[index].value->type.dtype));
 }
 
 const ig_pass ig_pass_precision = {"precision", find_uses, choose_precision, convert_output};

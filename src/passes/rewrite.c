@@ -87,10 +87,6 @@ static void count_users(ig_rewriter *rw)
 static void rewrite_node(ig_rewriter *rw, const ig_pass *pass, const ig_node *old)
 {
     rw->b.origin = old->origin;
-    if (old->regions[0]) {
-        ig_builder_fail(&rw->b, INGOT_UNSUPPORTED, "engines do not run control flow");
-        return;
-    }
     ig_node node = *old;
     node.inputs = ig_scratch(rw, old->input_count, sizeof *node.inputs);
     if (!node.inputs) return;

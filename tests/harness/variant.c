@@ -49,7 +49,7 @@ static void find_constants(variant *v)
 /* At the sizes that a build would guess, which are not those that the tactics then run at. */
 static void propose_tactics(variant *v, ig_device *device)
 {
-    const int64_t *typical = kit_need(ig_typical_dim_values(v->placed, &v->arena));
+    const int64_t *typical = kit_need(ig_typical_dim_values(v->placed, NULL, &v->arena));
     ig_step *steps = kit_need(ig_list_steps(v->placed, v->precision, &v->arena, &v->step_count));
     v->steps = KIT_NEW(&v->arena, step_trials, v->step_count);
     for (size_t i = 0; i < v->step_count; i++) {

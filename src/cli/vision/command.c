@@ -37,7 +37,7 @@ static int64_t choose_batch(const cli_session *session, const cli_job *job, ingo
     const ingot_shape *shape = &session->inputs[0].info.shape;
     if (shape->rank && shape->dims[0] != INGOT_DYNAMIC)
         return session->arguments->shape_count ? shape->dims[0] : 0;
-    if (!session->network) return 0;
+    if (session->engine) return 0;
     bool many = job->sources.video_count || job->sources.count >= LEAST_PICTURES_FOR_BATCHES;
     return many && task != INGOT_TASK_SEGMENT_VOLUME ? USUAL_BATCH : 1;
 }
@@ -87,7 +87,7 @@ static ingot_status prepare(cli_session *session, cli_job *job, ingot_error *err
     int64_t batch = choose_batch(session, job, task);
     if (batch) CLI_TRY(ingot_vision_options_set_batch(flags->options, (int)batch, error));
     ingot_vision_options_set_log(flags->options, cli_show_log, NULL);
-    if (session->network) CLI_TRY(build_model(session, task, error));
+    if (!session->engine) CLI_TRY(build_model(session, task, error));
     job->engine = session->engine;
     if (ingot_vision_create(job->engine, task, flags->options, &job->vision, error) != INGOT_OK)
         return fail_with_flag(error);

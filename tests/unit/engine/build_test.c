@@ -112,23 +112,6 @@ static void bad_options_are_refused(void **state)
     FAILS(try_build(f), INGOT_INVALID_ARGUMENT, "x0");
 }
 
-static void control_flow_is_refused(void **state)
-{
-    fixture *f = *state;
-    kit k;
-    kit_begin(&k, false, INGOT_FLOAT32);
-    ig_value *flag = kit_input(&k, INGOT_BOOL, ""), *x = kit_input(&k, INGOT_FLOAT32, "3");
-    ig_region *branches[2];
-    for (int i = 0; i < 2; i++) {
-        branches[i] = ig_begin_region(k.b);
-        ig_value *result = kit_with(&k, IG_ADD, x, i + 1);
-        ig_end_region(k.b, &result, 1);
-    }
-    kit_output(&k, ig_if(k.b, flag, branches[0], branches[1]));
-    use_graph(f, &k);
-    FAILS(try_build(f), INGOT_UNSUPPORTED, "control flow");
-}
-
 typedef struct {
     pthread_t thread;
     int calls_left;
@@ -192,7 +175,6 @@ int main(void)
         TEST(an_inner_tensor_becomes_the_output),
         TEST(unknown_names_list_the_real_ones),
         TEST(bad_options_are_refused),
-        TEST(control_flow_is_refused),
         TEST(a_build_can_be_cancelled_at_any_point),
         TEST(auto_says_what_it_picks),
         TEST(a_gpu_without_nvrtc_loads_but_cannot_build),

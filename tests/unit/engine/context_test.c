@@ -111,7 +111,7 @@ static int recordings(const fixture *f)
 {
     int count = 0;
     for (int i = 0; i < IG_REPLAY_CACHE_SIZE; i++)
-        count += f->context->replays.entries[i].batch.recording != NULL;
+        count += f->context->runner->segments[0].replays.entries[i].batch.recording != NULL;
     return count;
 }
 

@@ -192,7 +192,8 @@ static void age(ig_section_entry *entry, uint8_t *plan)
 static void spoil_first_step(ig_section_entry *entry, uint8_t *plan)
 {
     (void)entry;
-    ig_step_record *record = (ig_step_record *)(plan + sizeof(ig_plan_header));
+    const ig_variant_record *variant = (ig_variant_record *)(plan + sizeof(ig_plan_header));
+    ig_step_record *record = (ig_step_record *)(plan + variant->steps.offset);
     if (record->code.size)
         memset(plan + record->code.offset, 0, record->code.size);
     else

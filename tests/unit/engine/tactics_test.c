@@ -167,9 +167,9 @@ static ingot_status choose(fixture *f, bool symbolic, const script *scripts, siz
         ig_plan_build(k.b->graph, &f->options->recipe, device, f->options, &bytes, &err);
     if (status == INGOT_OK) {
         OK(ig_plan_load(bytes, device, INGOT_PRECISION_FP32, &plan, &err));
-        assert_int_equal(plan->step_count, 2);
-        *chosen = plan->loaded[0].tactic.family;
-        assert_int_equal(plan->loaded[1].tactic.family, *chosen);
+        assert_int_equal(plan->variants[0].step_count, 2);
+        *chosen = plan->variants[0].loaded[0].tactic.family;
+        assert_int_equal(plan->variants[0].loaded[1].tactic.family, *chosen);
     }
     ig_plan_free(plan);
     ig_blob_release(bytes.blob);

@@ -1,0 +1,163 @@
+/* Finding room for a segment, binding its launches, and running them. */
+#include "engine/runner.h"
+#include "engine/step.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LAYER_TIMINGS = 3 };
+
+ingot_status ig_run_reserve(const ig_run *run, ig_area *area, size_t bytes, size_t kept,
+                            ingot_error *error)
+{
+    if (bytes <= area->size) return INGOT_OK;
+    if (run->captured)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "the context cannot allocate while the stream is being captured: run it "
+                       "once at these shapes before the capture");
+    ig_device *device = run->runner->device;
+    if (area->data) IG_TRY(device->calls->synchronize(device, run->stream, error));
+    if (kept == 0) return ig_area_reserve(device, area, bytes, error);
+    ig_area larger = {0};
+    IG_TRY(ig_area_reserve(device, &larger, bytes, error));
+    ingot_status status = ig_copy_now(device, larger.data, area->data, kept, IG_ON_DEVICE, error);
+    ig_area_free(device, area);
+    *area = larger;
+    return status;
+}
+
+static size_t with_spare_room(const ig_area *area, size_t bytes)
+{
+    return bytes > area->size && area->data && bytes / 2 < area->size ? 2 * area->size : bytes;
+}
+
+ingot_status ig_run_hold(const ig_run *run, int buffer, size_t bytes, size_t kept,
+                         ingot_error *error)
+{
+    ig_runner *runner = run->runner;
+    ig_area *area = &runner->held[buffer];
+    const ig_graph *graph = runner->variant->graph;
+    if (kept || ig_dim_stage(graph->dims, graph->buffers[buffer].bytes) != IG_ZERO)
+        bytes = with_spare_room(area, bytes);
+    IG_TRY(ig_run_reserve(run, area, bytes, kept, error));
+    runner->addresses[buffer] = area->data;
+    return INGOT_OK;
+}
+
+static ingot_status find_addresses(const ig_run *run, const ig_segment *segment,
+                                   ig_segment_state *state, ingot_error *error)
+{
+    ig_runner *runner = run->runner;
+    const ig_graph *graph = runner->variant->graph;
+    size_t bytes = state->scratch_bytes;
+    if (segment->stage != IG_ZERO) bytes = with_spare_room(run->scratch, bytes);
+    IG_TRY(ig_run_reserve(run, run->scratch, bytes, 0, error));
+    uint8_t *scratch = run->scratch->data;
+    const ig_block *block = state->blocks;
+    for (size_t i = 0; i < segment->use_count; i++) {
+        int buffer = segment->uses[i].buffer;
+        if (graph->buffers[buffer].kind == IG_BUFFER_SCRATCH) {
+            runner->addresses[buffer] = scratch ? scratch + block->offset : NULL;
+            block++;
+        } else if (segment->uses[i].written && ig_is_held(graph, buffer)) {
+            IG_TRY(ig_run_hold(run, buffer, runner->dim_values[graph->buffers[buffer].bytes], 0,
+                               error));
+        }
+        state->addresses[i] = runner->addresses[buffer];
+    }
+    state->addresses[segment->use_count] = scratch ? scratch + state->workspace_offset : NULL;
+    return INGOT_OK;
+}
+
+static bool uses_moved_buffer(const ig_runner *runner, const ig_step *step)
+{
+    for (int i = 0; i < ig_step_value_count(step); i++)
+        if (runner->moved[ig_step_value(step, i)->place.buffer]) return true;
+    return false;
+}
+
+static ingot_status bind_launches(ig_runner *runner, const ig_segment *segment,
+                                  ig_segment_state *state, ingot_error *error)
+{
+    size_t uses = segment->use_count, bytes = (uses + 1) * sizeof *state->addresses;
+    if (state->bound && memcmp(state->addresses, state->bound_addresses, bytes) == 0)
+        return INGOT_OK;
+    bool all = !state->bound || state->addresses[uses] != state->bound_addresses[uses];
+    state->bound = false; /* a failure leaves them half bound */
+    for (size_t i = 0; i < uses; i++)
+        runner->moved[segment->uses[i].buffer] = state->addresses[i] != state->bound_addresses[i];
+    ig_operands operands = {.dim_values = runner->dim_values,
+                            .inputs = runner->tensors,
+                            .workspace = state->addresses[uses]};
+    for (size_t i = segment->first_step; i < segment->first_step + segment->step_count; i++) {
+        const ig_launch *launch = &runner->launches[i];
+        if (launch->skip || !(all || uses_moved_buffer(runner, launch->step))) continue;
+        ig_step_tensors(launch->step, runner->dim_values, runner->addresses, runner->tensors);
+        operands.packed = runner->variant->loaded[i].packed;
+        IG_TRY(ig_launch_bind(runner->device, launch, operands, error));
+    }
+    memcpy(state->bound_addresses, state->addresses, bytes);
+    state->bound = true;
+    return INGOT_OK;
+}
+
+static ingot_status time_layer(const ig_queue *queue, ig_batch *batch, double *best,
+                               ingot_error *error)
+{
+    double milliseconds;
+    IG_TRY(ig_queue_time(queue, batch, 1, &milliseconds, error));
+    batch->repeats = ig_repeats_for(milliseconds);
+    IG_TRY(ig_queue_record(queue, batch, error));
+    *best = INFINITY;
+    for (int i = 0; i < LAYER_TIMINGS; i++) {
+        IG_TRY(ig_queue_time(queue, batch, 1, &milliseconds, error));
+        *best = fmin(*best, milliseconds);
+    }
+    return INGOT_OK;
+}
+
+/* No kernel writes what it reads, so repeating each in its turn keeps the data real. A loop's later
+ * trips count for what its first took. */
+static ingot_status time_layers(const ig_run *run, const ig_segment *segment,
+                                ig_segment_state *state, ingot_error *error)
+{
+    for (size_t i = segment->first_step; i < segment->first_step + segment->step_count; i++) {
+        if (run->runner->launches[i].skip) continue;
+        ig_batch batch = {&run->runner->launches[i], 1, 1, NULL};
+        ingot_status status = state->timed
+                                  ? ig_batch_run(run->runner->device, &batch, run->stream, error)
+                                  : time_layer(run->queue, &batch, &run->step_times[i], error);
+        ig_batch_forget(run->runner->device, &batch);
+        IG_TRY(status);
+        run->layer_times[i] += run->step_times[i];
+    }
+    state->timed = true;
+    return INGOT_OK;
+}
+
+ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error)
+{
+    ig_runner *runner = run->runner;
+    const ig_segment *segment = &runner->variant->schedule.segments[index];
+    ig_segment_state *state = &runner->segments[index];
+    IG_TRY(ig_size_segment(runner, index, error));
+    if (segment->step_count == 0) return INGOT_OK;
+    IG_TRY(find_addresses(run, segment, state, error));
+    ig_batch direct = {runner->launches + segment->first_step, segment->step_count, 1, NULL};
+    if (run->captured || run->layer_times || !runner->device->calls->record_begin) {
+        IG_TRY(bind_launches(runner, segment, state, error));
+        return run->layer_times ? time_layers(run, segment, state, error)
+                                : ig_batch_run(runner->device, &direct, run->stream, error);
+    }
+    ig_bytes key[] = {{&state->sizes, sizeof state->sizes},
+                      {state->addresses, (segment->use_count + 1) * sizeof *state->addresses}};
+    ig_replay *replay = ig_replay_cache_use(&state->replays, runner->device,
+                                            ig_digest_of_pieces(key, IG_COUNT(key)));
+    if (!replay->batch.recording) {
+        replay->batch = direct;
+        IG_TRY(bind_launches(runner, segment, state, error));
+        /* Recording pays only for a key that repeats. If it fails, direct launches still work. */
+        if (replay->uses == 2 || run->record) ig_queue_record(run->queue, &replay->batch, NULL);
+    }
+    return ig_batch_run(runner->device, &replay->batch, run->stream, error);
+}

@@ -1,0 +1,134 @@
+/* A runner's memory, and the sizes of its segments. */
+#include "engine/runner.h"
+
+#include "engine/step.h"
+#include "graph/binding.h"
+
+static bool is_scratch(const ig_graph *graph, const ig_use *use)
+{
+    return graph->buffers[use->buffer].kind == IG_BUFFER_SCRATCH;
+}
+
+static bool init_segment(const ig_graph *graph, const ig_segment *segment, ig_arena *arena,
+                         ig_segment_state *state)
+{
+    state->blocks = IG_ARENA_NEW(arena, ig_block, segment->use_count);
+    state->addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
+    state->bound_addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
+    for (size_t i = 0; state->blocks && i < segment->use_count; i++) {
+        const ig_use *use = &segment->uses[i];
+        if (is_scratch(graph, use))
+            state->blocks[state->block_count++] =
+                (ig_block){.first = use->first, .last = use->last};
+    }
+    return state->blocks && state->addresses && state->bound_addresses;
+}
+
+static ingot_status make_launches(ig_runner *runner, ig_arena *arena, ingot_error *error)
+{
+    const ig_variant *variant = runner->variant;
+    runner->launches = IG_ARENA_NEW(arena, ig_launch, variant->step_count);
+    if (!runner->launches) return IG_NO_MEMORY(error);
+    int64_t most_values = 0;
+    for (size_t i = 0; i < variant->step_count; i++) {
+        IG_TRY(ig_launch_init(runner->device, &variant->steps[i], variant->loaded[i].kernel, arena,
+                              &runner->launches[i], error));
+        most_values = ig_max(most_values, ig_step_value_count(&variant->steps[i]));
+    }
+    runner->tensors = IG_ARENA_NEW(arena, ig_tensor, most_values);
+    return runner->tensors ? INGOT_OK : IG_NO_MEMORY(error);
+}
+
+ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_device *device,
+                            ig_arena *arena, ingot_error *error)
+{
+    const ig_graph *graph = variant->graph;
+    const ig_schedule *schedule = &variant->schedule;
+    size_t buffers = graph->buffer_count, symbols = ig_dims_symbol_count(graph->dims);
+    *runner = (ig_runner){
+        .variant = variant,
+        .device = device,
+        .dim_values = IG_ARENA_NEW(arena, int64_t, ig_dims_count(graph->dims)),
+        .symbols = IG_ARENA_NEW(arena, ig_dim, symbols),
+        .symbol_values = IG_ARENA_NEW(arena, int64_t, symbols),
+        .addresses = ig_arena_copy(arena, variant->constants, buffers, sizeof(void *)),
+        .held = IG_ARENA_NEW(arena, ig_area, buffers),
+        .moved = IG_ARENA_NEW(arena, bool, buffers),
+        .noted_shapes = IG_ARENA_NEW(arena, ingot_shape, schedule->start->control ? buffers : 0),
+        .segments = IG_ARENA_NEW(arena, ig_segment_state, schedule->segment_count),
+    };
+    if (!runner->dim_values || !runner->symbols || !runner->symbol_values || !runner->addresses ||
+        !runner->held || !runner->moved || !runner->noted_shapes || !runner->segments)
+        return IG_NO_MEMORY(error);
+    for (ig_dim dim = 0; dim < ig_dims_count(graph->dims); dim++)
+        if (ig_dim_symbol_index(graph->dims, dim) >= 0)
+            runner->symbols[runner->symbol_count++] = dim;
+    for (size_t i = 0; i < schedule->segment_count; i++)
+        if (!init_segment(graph, &schedule->segments[i], arena, &runner->segments[i]))
+            return IG_NO_MEMORY(error);
+    return make_launches(runner, arena, error);
+}
+
+void ig_runner_release(ig_runner *runner)
+{
+    for (size_t i = 0; runner->segments && i < runner->variant->schedule.segment_count; i++)
+        ig_replay_cache_clear(&runner->segments[i].replays, runner->device);
+    for (int i = 0; runner->held && i < runner->variant->graph->buffer_count; i++)
+        ig_area_free(runner->device, &runner->held[i]);
+}
+
+static ig_digest digest_of_sizes(ig_runner *runner, const ig_segment *segment)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < runner->symbol_count; i++) {
+        ig_dim symbol = runner->symbols[i];
+        if (ig_dim_stage(runner->variant->graph->dims, symbol) <= segment->stage)
+            runner->symbol_values[count++] = runner->dim_values[symbol];
+    }
+    return ig_digest_of(runner->symbol_values, count * sizeof *runner->symbol_values);
+}
+
+bool ig_segment_is_sized(ig_runner *runner, size_t segment)
+{
+    const ig_segment_state *state = &runner->segments[segment];
+    return state->sized &&
+           ig_digest_equal(state->sizes,
+                           digest_of_sizes(runner, &runner->variant->schedule.segments[segment]));
+}
+
+static size_t size_launches(ig_runner *runner, const ig_segment *segment)
+{
+    size_t workspace = 0;
+    for (size_t i = 0; i < segment->step_count; i++) {
+        ig_launch *launch = &runner->launches[segment->first_step + i];
+        launch->skip = ig_step_is_empty(launch->step, runner->dim_values);
+        if (launch->skip) continue;
+        size_t bytes = runner->device->kernels->workspace_bytes(launch->kernel, runner->dim_values);
+        if (bytes > workspace) workspace = bytes;
+    }
+    return workspace;
+}
+
+ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error)
+{
+    if (ig_segment_is_sized(runner, index)) return INGOT_OK;
+    const ig_graph *graph = runner->variant->graph;
+    const ig_segment *segment = &runner->variant->schedule.segments[index];
+    ig_segment_state *state = &runner->segments[index];
+    state->sized = state->bound = false;
+    for (int i = 0; i < segment->node_count; i++)
+        IG_TRY(ig_check_node_sizes(graph, segment->nodes[i], runner->dim_values, error));
+    ig_block *block = state->blocks;
+    for (size_t i = 0; i < segment->use_count; i++)
+        if (is_scratch(graph, &segment->uses[i]))
+            block++->bytes = runner->dim_values[graph->buffers[segment->uses[i].buffer].bytes];
+    int64_t total;
+    IG_TRY(ig_plan_memory(state->blocks, state->block_count, &total, error));
+    state->workspace_offset = total;
+    if (__builtin_add_overflow(state->workspace_offset, size_launches(runner, segment),
+                               &state->scratch_bytes))
+        return IG_NO_MEMORY(error);
+    state->sizes = digest_of_sizes(runner, segment);
+    state->sized = true;
+    return INGOT_OK;
+}
