@@ -41,6 +41,44 @@ static ingot_status assume_shapes(cli_session *session, ingot_error *error)
     return status;
 }
 
+static bool has_ranges(const ingot_engine *engine)
+{
+    bool found = ingot_engine_profile_count(engine) > 1;
+    for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
+        const ingot_shape_range *range = ingot_engine_profile(engine, 0, i);
+        for (int axis = 0; axis < range->min.rank; axis++)
+            found |= range->min.dims[axis] != range->max.dims[axis];
+    }
+    return found;
+}
+
+static void add_profiles(cJSON *profiles, const ingot_engine *engine)
+{
+    for (size_t p = 0; has_ranges(engine) && p < ingot_engine_profile_count(engine); p++) {
+        cJSON *profile = cli_json_add(profiles, NULL, cJSON_CreateObject());
+        for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
+            const ingot_tensor_info *input = ingot_engine_input(engine, i);
+            const ingot_shape_range *range = ingot_engine_profile(engine, p, i);
+            cJSON *entry = cli_json_add(profile, input->name, cJSON_CreateObject());
+            cli_json_add_shape(entry, "min", &range->min, input->dim_names);
+            cli_json_add_shape(entry, "opt", &range->opt, input->dim_names);
+            cli_json_add_shape(entry, "max", &range->max, input->dim_names);
+        }
+    }
+}
+
+static void print_profiles(const ingot_engine *engine)
+{
+    for (size_t p = 0; has_ranges(engine) && p < ingot_engine_profile_count(engine); p++)
+        for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
+            const ingot_shape_range *range = ingot_engine_profile(engine, p, i);
+            printf("profile %-4zu", p);
+            cli_print_name(ingot_engine_input(engine, i)->name);
+            printf("  min %s, opt %s, max %s\n", cli_shape_argument(&range->min).text,
+                   cli_shape_argument(&range->opt).text, cli_shape_argument(&range->max).text);
+        }
+}
+
 static ingot_status print_json(const cli_session *session, const cli_layer_totals *totals,
                                ingot_error *error)
 {
@@ -60,6 +98,7 @@ static ingot_status print_json(const cli_session *session, const cli_layer_total
     const char *key, *value;
     for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++)
         cli_json_add_text(metadata, key, value);
+    add_profiles(cJSON_AddArrayToObject(report, "profiles"), engine);
     cli_json_add_totals(report, totals);
     return cli_json_print_with_layers(report, session->context, NULL, error);
 }
@@ -99,6 +138,7 @@ static ingot_status print_text(const cli_session *session, const cli_layer_total
         print_port("input", ingot_engine_input(engine, i), &session->inputs[i]);
     for (size_t i = 0; i < session->output_count; i++)
         print_port("output", ingot_engine_output(engine, i), &session->outputs[i]);
+    print_profiles(engine);
     const char *key, *value;
     for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++) {
         printf("metadata    ");

@@ -21,7 +21,7 @@ typedef struct {
 
 static const command commands[] = {
     {"build", CLI_BUILD, cli_build, "MODEL -o ENGINE", "Compile a model to an engine file",
-     "Dynamic dimensions stay dynamic unless --shape fixes them. Fixed shapes run faster, since\n"
+     "Dynamic dimensions stay dynamic unless --shape limits them. Fixed shapes run faster, since\n"
      "their kernels are chosen by timing."},
     {"run", CLI_RUN, cli_run, "MODEL [INPUT...] [-o DIR]", "Run once, and sum up the outputs",
      "Inputs come in the model's order, or by --input. Each is a .npy file, an ONNX .pb tensor\n"
