@@ -317,6 +317,13 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
     case IG_OP_NMS:
         node->box_format = (ingot_box_format)code_int(c, (int)node->box_format, INGOT_BOX_CENTRE);
         break;
+    case IG_OP_SCATTER:
+    case IG_OP_PREFIX:
+    case IG_OP_SORT:
+        CODE_ENUM(c, node->irregular.kind, ig_reduce_kind_names);
+        node->irregular.replaces = code_int(c, node->irregular.replaces, 1);
+        node->irregular.descending = code_int(c, node->irregular.descending, 1);
+        break;
     case IG_OP_FRAMES: code_frames(c, &node->frames); break;
     default: break;
     }

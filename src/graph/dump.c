@@ -202,6 +202,14 @@ static void put_attributes(const dumper *d, const ig_node *node)
         break;
     case IG_OP_RESIZE: put_resize(d, &node->resize); break;
     case IG_OP_NMS: PUT(d, node->box_format == INGOT_BOX_CENTRE ? " centre" : " corners"); break;
+    case IG_OP_SCATTER:
+    case IG_OP_PREFIX:
+        PUT(d, " %s",
+            node->irregular.replaces
+                ? "replace"
+                : ig_enum_name(&ig_reduce_kind_names, (int)node->irregular.kind));
+        break;
+    case IG_OP_SORT: PUT(d, node->irregular.descending ? " descending" : " ascending"); break;
     case IG_OP_FRAMES: put_frames(d, &node->frames); break;
     default: break;
     }

@@ -61,6 +61,10 @@ typedef struct {
     X(TOP_K, top_k)           /* x [A, B, C] */                                                    \
     X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU */          \
     X(FRAMES, frames)         /* a table of ingot_frame_row */                                     \
+    X(SCATTER, scatter)       /* x, rows, updates; see graph/irregular.h for these four */         \
+    X(PREFIX, prefix)         /* x [A, N, C] */                                                    \
+    X(SORT, sort)             /* x [A, N, D] */                                                    \
+    X(COMPACT, compact)       /* bool [N] */                                                       \
     X(SIZES, sizes)           /* INT64 x, whose elements, clamped, become local symbols */         \
     X(IF, if)                 /* a bool scalar; regions: then, else */                             \
     X(LOOP, loop)             /* an INT64 trip limit, a bool, carried values; see ig_loop */
@@ -161,6 +165,12 @@ typedef struct {
     float epsilon;
 } ig_normalize;
 
+typedef struct {
+    ig_reduce_kind kind; /* of a prefix, or of a scatter that does not replace */
+    bool replaces;       /* scatter */
+    bool descending;     /* sort */
+} ig_irregular;
+
 /* The model's nodes that a node came from, as indices of ig_graph.sources, ascending; the first
  * IG_MAX_ORIGINS of them. */
 typedef struct {
@@ -189,6 +199,7 @@ struct ig_node {
         ig_resize resize;
         ingot_box_format box_format; /* nms */
         ingot_frame_target frames;
+        ig_irregular irregular;
     };
 };
 

@@ -78,6 +78,10 @@ ingot_status ig_evaluate_resize(const ig_job *job);
 ingot_status ig_evaluate_largest(const ig_job *job);
 ingot_status ig_evaluate_nms(const ig_job *job);
 ingot_status ig_evaluate_frames(const ig_job *job);
+ingot_status ig_evaluate_scatter(const ig_job *job);
+ingot_status ig_evaluate_prefix(const ig_job *job);
+ingot_status ig_evaluate_sort(const ig_job *job);
+ingot_status ig_evaluate_compact(const ig_job *job);
 
 /* A tensor with a reference to its memory. The owner is NULL where that is someone else's. */
 typedef struct {

@@ -114,6 +114,10 @@ static ingot_status evaluate(const ig_job *job)
     case IG_OP_TOP_K: return ig_evaluate_largest(job);
     case IG_OP_NMS: return ig_evaluate_nms(job);
     case IG_OP_FRAMES: return ig_evaluate_frames(job);
+    case IG_OP_SCATTER: return ig_evaluate_scatter(job);
+    case IG_OP_PREFIX: return ig_evaluate_prefix(job);
+    case IG_OP_SORT: return ig_evaluate_sort(job);
+    case IG_OP_COMPACT: return ig_evaluate_compact(job);
     default:
         return IG_FAIL(job->error, INGOT_INTERNAL, "'%s' cannot be evaluated on its own",
                        ig_op_name(job->node->op));

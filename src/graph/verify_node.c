@@ -2,6 +2,7 @@
 
 #include "graph/attributes.h"
 #include "graph/control.h"
+#include "graph/irregular.h"
 #include "graph/vision.h"
 
 #include <math.h>
@@ -259,6 +260,12 @@ static const char *composite_problem(const ig_dims *pool, const ig_node *node, c
     }
 }
 
+static int usual_result_count(ig_op op)
+{
+    if (op == IG_OP_NMS) return 3;
+    return op == IG_OP_TOP_K || op == IG_OP_MASKED_MAX || op == IG_OP_COMPACT ? 2 : 1;
+}
+
 static const char *form_problem(const ig_node *node)
 {
     ig_op op = node->op;
@@ -270,10 +277,7 @@ static const char *form_problem(const ig_node *node)
     IG_REQUIRE(has_epilogue ? node->input_count >= operands : node->input_count == operands,
                "it has the wrong number of inputs");
     IG_REQUIRE(op != IG_OP_CONCAT || node->input_count > 0, "it has no inputs");
-    IG_REQUIRE(has_regions ||
-                   node->output_count == (op == IG_OP_NMS                               ? 3
-                                          : op == IG_OP_TOP_K || op == IG_OP_MASKED_MAX ? 2
-                                                                                        : 1) ||
+    IG_REQUIRE(has_regions || node->output_count == usual_result_count(op) ||
                    (op == IG_OP_CONV && node->output_count > 1),
                "it has the wrong number of results");
     IG_REQUIRE((has_epilogue || node->epilogue.count == 0) &&
@@ -304,6 +308,10 @@ const char *ig_node_problem(const ig_dims *pool, ig_node *node)
     case IG_OP_TOP_K:
     case IG_OP_NMS:
     case IG_OP_FRAMES: return ig_vision_problem(pool, node);
+    case IG_OP_SCATTER:
+    case IG_OP_PREFIX:
+    case IG_OP_SORT:
+    case IG_OP_COMPACT: return ig_irregular_problem(pool, node);
     default: break;
     }
     const ig_type *x = &node->inputs[0]->type, *y = &node->outputs[0]->type;

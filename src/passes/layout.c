@@ -177,6 +177,10 @@ static ig_layout settle(ig_rewriter *rw, const ig_layout *layouts, const ig_node
     case IG_OP_TOP_K:
     case IG_OP_NMS:
     case IG_OP_FRAMES:
+    case IG_OP_SCATTER:
+    case IG_OP_PREFIX:
+    case IG_OP_SORT:
+    case IG_OP_COMPACT:
     case IG_OP_MATMUL: return ig_row_major(result->type.rank);
     case IG_OP_CONV: return ig_channels_last(result->type.rank);
     case IG_OP_VIEW: return after_view(rw->b.dims, node, &layouts[node->inputs[0]->id]);

@@ -4,7 +4,7 @@ target_include_directories(ingot_test_kit PUBLIC ..)
 target_link_libraries(ingot_test_kit PUBLIC ingot_graph)
 
 add_executable(ingot_harness main.c variant.c check_step.c run_trial.c report.c
-  cases_products.c cases_generated.c cases_composites.c cases_vision.c)
+  cases_products.c cases_generated.c cases_composites.c cases_vision.c cases_irregular.c)
 target_link_libraries(ingot_harness PRIVATE ingot_engine ingot_test_kit)
 
 function(ingot_harness_test name environment)

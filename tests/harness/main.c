@@ -112,7 +112,7 @@ static void list_variants(harness *h)
 {
     const case_table tables[] = {conv_cases,     fusion_cases, matmul_cases, scalar_cases,
                                  movement_cases, reduce_cases, pool_cases,   pad_cases,
-                                 resize_cases,   row_cases,    vision_cases};
+                                 resize_cases,   row_cases,    vision_cases, irregular_cases};
     for (const case_table *table = tables; table < tables + IG_COUNT(tables); table++)
         for (size_t i = 0; i < table->count; i++)
             add_variants(h, (const test_case *)((const char *)table->first + i * table->stride));

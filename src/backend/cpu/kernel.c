@@ -2,6 +2,7 @@
  * only ever one tactic and nothing to time. */
 #include "backend/cpu/kernel.h"
 
+#include "graph/irregular.h"
 #include "graph/vision.h"
 
 #include <stdio.h>
@@ -17,7 +18,7 @@ static const ig_isa *isa_of(const ig_device *device)
 
 static bool is_composite(const ig_node *node)
 {
-    return node->epilogue.count == 0 && !ig_is_vision_op(node->op);
+    return node->epilogue.count == 0 && !ig_is_vision_op(node->op) && !ig_is_irregular_op(node->op);
 }
 
 int ig_adjacent_axis(const ig_node *node)
@@ -67,6 +68,10 @@ static const ig_family *family_of(const ig_step *step)
     case IG_OP_TOP_K: return &ig_top_k_family;
     case IG_OP_NMS: return &ig_nms_family;
     case IG_OP_FRAMES: return &ig_frames_family;
+    case IG_OP_SCATTER: return &ig_scatter_family;
+    case IG_OP_PREFIX: return &ig_prefix_family;
+    case IG_OP_SORT: return &ig_sort_family;
+    case IG_OP_COMPACT: return &ig_compact_family;
     default: return NULL;
     }
 }
@@ -74,7 +79,7 @@ static const ig_family *family_of(const ig_step *step)
 static bool can_run(const ig_step *step)
 {
     const ig_node *node = step->node;
-    if (ig_is_vision_op(node->op)) return true;
+    if (ig_is_vision_op(node->op) || ig_is_irregular_op(node->op)) return true;
     if (!family_of(step) || node->output_count != 1) return false;
     if (is_composite(node)) return ig_cpu_runs_whole(node);
     if (node->op == IG_OP_MAP || node->op == IG_OP_REDUCE) return true;

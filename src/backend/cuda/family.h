@@ -28,6 +28,10 @@ typedef struct {
     int entry;
     int64_t blocks;
     unsigned threads, cluster;
+    /* A family of several launches is bound for pass 0, 1... while it says that it goes on. One of
+     * no blocks is left out. */
+    int pass;
+    bool goes_on;
 } ig_binding;
 
 typedef struct {
@@ -38,12 +42,13 @@ typedef struct {
     size_t (*packed_bytes)(const ig_step *);
     void (*pack)(const ig_step *, void *packed);
     size_t fixed_argument_bytes;
+    int further_passes; /* at most, after the first */
     ingot_status (*bind)(ig_binding *, ingot_error *);
     /* NULL for none. */
     size_t (*workspace_bytes)(const ig_step *, const int64_t *dim_values);
 } ig_cuda_family;
 
 extern const ig_cuda_family ig_cuda_map, ig_cuda_reduce, ig_cuda_conv_wgmma, ig_cuda_conv_depthwise,
-    ig_cuda_conv_plain, ig_cuda_matmul_plain, ig_cuda_vision;
+    ig_cuda_conv_plain, ig_cuda_matmul_plain, ig_cuda_vision, ig_cuda_prefix, ig_cuda_sort;
 
 #endif

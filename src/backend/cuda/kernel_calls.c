@@ -10,8 +10,9 @@ enum { MAX_ARGUMENT_BYTES = 4096 };
 
 /* In order of preference. Plans store a family's index. */
 static const ig_cuda_family *const families[] = {
-    &ig_cuda_map,        &ig_cuda_reduce,       &ig_cuda_conv_depthwise, &ig_cuda_conv_wgmma,
-    &ig_cuda_conv_plain, &ig_cuda_matmul_plain, &ig_cuda_vision};
+    &ig_cuda_map,        &ig_cuda_reduce,     &ig_cuda_conv_depthwise,
+    &ig_cuda_conv_wgmma, &ig_cuda_conv_plain, &ig_cuda_matmul_plain,
+    &ig_cuda_vision,     &ig_cuda_prefix,     &ig_cuda_sort};
 
 struct ig_kernel {
     ig_device *device;
@@ -26,6 +27,7 @@ struct ig_kernel {
 
 typedef struct {
     ig_cuda_launch launch;
+    bool goes_on; /* to another, after the arguments */
     _Alignas(64) char arguments[];
 } bound_launch;
 
@@ -163,9 +165,14 @@ static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values
     return family->workspace_bytes ? family->workspace_bytes(&kernel->step, dim_values) : 0;
 }
 
-static size_t launch_bytes(const ig_kernel *kernel)
+static size_t pass_bytes(const ig_kernel *kernel)
 {
     return sizeof(bound_launch) + kernel->argument_bytes;
+}
+
+static size_t launch_bytes(const ig_kernel *kernel)
+{
+    return (1 + (size_t)families[kernel->tactic.family]->further_passes) * pass_bytes(kernel);
 }
 
 static void fill_operands(const ig_kernel *kernel, const ig_operands *operands, uint64_t *words)
@@ -178,13 +185,14 @@ static void fill_operands(const ig_kernel *kernel, const ig_operands *operands, 
         *words++ = (uint64_t)ig_kernel_value_at(&kernel->values[i], operands->dim_values);
 }
 
-static ingot_status bind(const ig_kernel *kernel, const ig_operands *operands, void *launch,
-                         ingot_error *error)
+static ingot_status bind_pass(const ig_kernel *kernel, const ig_operands *operands, int pass,
+                              bound_launch *bound, ingot_error *error)
 {
     const ig_cuda_family *family = families[kernel->tactic.family];
-    bound_launch *bound = memset(launch, 0, launch_bytes(kernel));
-    ig_binding binding = {kernel->device, &kernel->step, &kernel->tactic, operands,
-                          .arguments = bound->arguments};
+    memset(bound, 0, pass_bytes(kernel));
+    ig_binding binding = {
+        kernel->device, &kernel->step, &kernel->tactic, operands, .arguments = bound->arguments,
+        .pass = pass};
     IG_TRY(family->bind(&binding, error));
     if (binding.blocks > INT32_MAX)
         return IG_FAIL(error, INGOT_UNSUPPORTED, "the layer is too large for one CUDA launch");
@@ -196,14 +204,30 @@ static ingot_status bind(const ig_kernel *kernel, const ig_operands *operands, v
                                      .shared_bytes = (unsigned)kernel->shared_bytes[binding.entry],
                                      .cluster = binding.cluster,
                                      .overlap = true};
+    bound->goes_on = binding.goes_on;
     return INGOT_OK;
+}
+
+static ingot_status bind(const ig_kernel *kernel, const ig_operands *operands, void *launch,
+                         ingot_error *error)
+{
+    for (int pass = 0;; pass++) {
+        bound_launch *bound = (void *)((char *)launch + pass * pass_bytes(kernel));
+        IG_TRY(bind_pass(kernel, operands, pass, bound, error));
+        if (!bound->goes_on) return INGOT_OK;
+    }
 }
 
 static ingot_status run(const ig_kernel *kernel, const void *launch, void *stream,
                         ingot_error *error)
 {
-    const bound_launch *bound = launch;
-    return ig_cuda_run(kernel->device, &bound->launch, bound->arguments, stream, error);
+    for (int pass = 0;; pass++) {
+        const bound_launch *bound =
+            (const void *)((const char *)launch + pass * pass_bytes(kernel));
+        if (bound->launch.grid[0] > 0)
+            IG_TRY(ig_cuda_run(kernel->device, &bound->launch, bound->arguments, stream, error));
+        if (!bound->goes_on) return INGOT_OK;
+    }
 }
 
 const ig_kernel_calls ig_cuda_kernel_calls = {.propose = propose,

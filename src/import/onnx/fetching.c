@@ -1,5 +1,8 @@
 #include "import/onnx/fetching.h"
 
+#include "base/sizes.h"
+#include "graph/control.h"
+#include "graph/irregular.h"
 #include "graph/phrase.h"
 
 #include <inttypes.h>
@@ -74,6 +77,65 @@ bool ig_onnx_list_attribute(ig_lowering *op, const char *name, int count, int64_
             IG_INVALID(op, "'%s' has an entry of %" PRId64 ", which is out of range", name, size);
     }
     return given;
+}
+
+void ig_onnx_guard_indices(ig_lowering *op, const ig_value *x, ig_value *indices, int first,
+                           int count)
+{
+    const ig_value *constant = ig_onnx_constant(op, indices);
+    if (!constant) return;
+    int64_t total = ig_onnx_count(op->b->dims, &constant->type);
+    for (int turn = 0; turn < count; turn++) {
+        int64_t last = -1;
+        for (int64_t i = turn; i < total; i += count) {
+            int64_t index = ig_get_integer(constant->node->constant.data, constant->type.dtype, i);
+            last = ig_max(last, ig_min(index < 0 ? -(index + 1) : index, IG_ONNX_ENDLESS));
+        }
+        ig_add_guard(op->b, IG_GUARD_AT_MOST, ig_dim_const(op->b->dims, last + 1),
+                     x->type.dims[first + turn], "an index is out of range", &x->type, NULL);
+    }
+}
+
+ig_value *ig_onnx_fetch_on_axis(ig_expr *e, ig_value *x, int axis, ig_reg index,
+                                const ig_type *type)
+{
+    ig_reg at[INGOT_MAX_RANK];
+    for (int i = 0; i < x->type.rank; i++)
+        at[i] = i == axis ? index : ig_expr_coord(e, INGOT_INT64, i);
+    return ig_map(e, ig_expr_fetch(e, x, at), type);
+}
+
+ig_value *ig_onnx_take(ig_builder *b, ig_value *x, int axis, ig_value *list)
+{
+    if (!ig_builder_ok(b)) return x;
+    ig_type type = x->type;
+    type.dims[axis] = list->type.dims[0];
+    ig_expr e = {.b = b};
+    return ig_onnx_fetch_on_axis(&e, x, axis, ig_onnx_load_along(&e, list, &axis, &type), &type);
+}
+
+ig_value *ig_onnx_flatten(ig_builder *b, ig_value *x)
+{
+    return ig_reshape(b, x, 1, (ig_dim[]){ig_dim_product(b->dims, x->type.dims, x->type.rank)});
+}
+
+ig_value *ig_onnx_true_indices(ig_lowering *op, ig_value *mask)
+{
+    ig_builder *b = op->b;
+    ig_value *indices = ig_compact(b, ig_onnx_flatten(b, mask));
+    if (!ig_builder_ok(b)) return indices;
+    ig_value *count = indices->node->outputs[1], *constant = ig_onnx_constant(op, count);
+    int64_t most = ig_min(ig_dim_high(b->dims, indices->type.dims[0]), INT32_MAX);
+    ig_type type = {INGOT_INT32, 1, {IG_ZERO}};
+    if (constant) {
+        ig_is_known_size(b->dims, constant, &type.dims[0]);
+    } else if (most > 0) {
+        const ig_dim *size = ig_read_sizes(b, count, "count", 0, most);
+        if (size) type.dims[0] = *size;
+    }
+    /* Unlike a slice, a fetch stays inside for every value that the symbol might have. */
+    ig_expr e = {.b = b};
+    return ig_onnx_fetch_on_axis(&e, indices, 0, ig_expr_coord(&e, INGOT_INT64, 0), &type);
 }
 
 ig_reg ig_onnx_load_entry(ig_expr *e, ig_value *x, int axis, int index, const int *axes,

@@ -23,6 +23,22 @@ ig_dim ig_onnx_positive_attribute(ig_lowering *op, const char *name);
 bool ig_onnx_list_attribute(ig_lowering *op, const char *name, int count, int64_t least,
                             int64_t *sizes);
 
+/* Guards constant indices, which take turns among `count` axes of x from `first` on. */
+void ig_onnx_guard_indices(ig_lowering *op, const ig_value *x, ig_value *indices, int first,
+                           int count);
+
+/* ---- Whole tensors ---- */
+
+/* x at the point's own coordinates, but for `index` on one axis. */
+ig_value *ig_onnx_fetch_on_axis(ig_expr *e, ig_value *x, int axis, ig_reg index,
+                                const ig_type *type);
+/* The slices of x along an axis at a list of indices, none negative. */
+ig_value *ig_onnx_take(ig_builder *b, ig_value *x, int axis, ig_value *list);
+ig_value *ig_onnx_flatten(ig_builder *b, ig_value *x);
+/* The INT32 list of the row-major indices at which the bools are true. Unless they are constant, a
+ * run waits for its length. */
+ig_value *ig_onnx_true_indices(ig_lowering *op, ig_value *mask);
+
 /* ---- Programs ---- */
 
 /* Loads x with its axis i along axis `axes[i]` of the domain; -1 stays at that axis's start. */

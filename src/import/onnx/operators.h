@@ -33,6 +33,7 @@ typedef struct {
     X(attention)                                                                                   \
     X(bitcast)                                                                                     \
     X(columns)                                                                                     \
+    X(cumulative)                                                                                  \
     X(determinant)                                                                                 \
     X(einsum)                                                                                      \
     X(fourier)                                                                                     \
@@ -52,6 +53,9 @@ typedef struct {
     X(resizing)                                                                                    \
     X(rois)                                                                                        \
     X(sampling)                                                                                    \
+    X(scattering)                                                                                  \
+    X(selecting)                                                                                   \
+    X(sorting)                                                                                     \
     X(trigonometry)                                                                                \
     X(windows)
 

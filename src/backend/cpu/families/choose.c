@@ -169,6 +169,7 @@ static bool is_suppressed(const box *b, const box *kept, int64_t count, float ma
     for (const box *other = kept; other < kept + count; other++) {
         if (other->class != b->class) continue;
         float shared = overlap(other, b, 0) * overlap(other, b, 1);
+        if (shared == 0 && max_iou >= 0) continue;
         if (shared / (other->area + b->area - shared) > max_iou) return true;
     }
     return false;

@@ -1,8 +1,7 @@
 /* kernels/masked_max.cu, top_k.cu, nms.cu and frames.cu */
 #include "graph/vision.h"
 
-#include "backend/cuda/family.h"
-#include "backend/cuda/kernels/arguments.cuh"
+#include "backend/cuda/families/strided.h"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
 
@@ -34,20 +33,13 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
                                                      [IG_OP_NMS] = ig_cuda_source_nms,
                                                      [IG_OP_FRAMES] = ig_cuda_source_frames};
     const ig_node *node = e->step->node;
-    e->lanes = 1;
     ig_define(e, "THREADS", threads_of(node->op));
     if (node->op == IG_OP_NMS) ig_define(e, "CENTRED", node->box_format == INGOT_BOX_CENTRE);
     if (node->op == IG_OP_FRAMES) {
         ig_define(e, "CHANNELS", (int)node->frames.channels);
         ig_define(e, "ROWS", FRAME_ROWS);
     }
-    for (int i = 0; i < node->input_count + node->output_count; i++) {
-        const ig_value *tensor =
-            i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
-        ig_code(e, "typedef %s Element%d;\n", ig_storage_name(tensor->type.dtype), i);
-    }
-    ig_include(e, ig_cuda_source_arguments);
-    ig_include(e, ig_cuda_source_strided);
+    ig_write_strided(e, "ig_vision_arguments");
     if (node->op == IG_OP_NMS || node->op == IG_OP_TOP_K) ig_include(e, ig_cuda_source_ranking);
     ig_include(e, sources[node->op]);
     ig_add_entry(e, "run", 0);
@@ -98,15 +90,7 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
     const ig_node *node = b->step->node;
     const ig_operands *operands = b->operands;
     ig_vision_arguments *arguments = b->arguments;
-    for (int i = 0; i < node->input_count + node->output_count; i++) {
-        const ig_tensor *tensor = i < node->input_count ? &operands->inputs[i]
-                                                        : &operands->outputs[i - node->input_count];
-        arguments->tensors[i].data = tensor->data;
-        for (int axis = 0; axis < tensor->rank; axis++) {
-            arguments->tensors[i].strides[axis] = tensor->strides[axis];
-            arguments->tensors[i].dims[axis] = (int)tensor->dims[axis];
-        }
-    }
+    ig_bind_strided(b, arguments->tensors);
     arguments->workspace = operands->workspace;
     arguments->workspace_stride = block_workspace(node, operands->dim_values);
     if (node->op == IG_OP_FRAMES) bind_frames(&node->frames, arguments);

@@ -52,3 +52,19 @@ typedef struct {
 } ig_vision_arguments;
 
 enum { IG_NMS_BOX_BYTES = 24 };
+
+/* One level of a prefix or a compaction: [outers, length, columns]. */
+typedef struct {
+    ig_strided tensors[3];
+    void *level;  /* NULL for the input and the result */
+    void *totals; /* the next level, which has an element for each chunk */
+    long long outers, length, columns, chunks, chunk_length;
+} ig_prefix_pass;
+
+/* Of a sort or a scatter. */
+typedef struct {
+    ig_strided tensors[4], keys; /* keys are [rows, length, columns] */
+    const void *from;
+    void *to;
+    long long width, runs, kept; /* a row has `runs` runs, which start `width` apart */
+} ig_sort_pass;

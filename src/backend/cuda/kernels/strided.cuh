@@ -1,7 +1,7 @@
-// The tensors of the vision ops. The host defines Element0, Element1... as their types.
+// Whole tensors at any strides. The host defines Element0, Element1... as their types.
 
 struct Arguments {
-    ig_vision_arguments v;
+    Fixed v;
     Operands o;
 };
 

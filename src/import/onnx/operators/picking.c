@@ -1,37 +1,8 @@
-/* Operators that pick single elements: by index, by rank, or by place. */
-#include "base/sizes.h"
+/* Operators that pick single elements: by index or by place. */
 #include "graph/phrase.h"
-#include "graph/vision.h"
 #include "import/onnx/entries.h"
 #include "import/onnx/fetching.h"
 #include "import/onnx/operators.h"
-
-/* Guards constant indices, which take turns among `count` axes of x from `first` on. */
-static void guard_indices(ig_lowering *op, const ig_value *x, ig_value *indices, int first,
-                          int count)
-{
-    const ig_value *constant = ig_onnx_constant(op, indices);
-    if (!constant) return;
-    int64_t total = ig_onnx_count(op->b->dims, &constant->type);
-    for (int turn = 0; turn < count; turn++) {
-        int64_t last = -1;
-        for (int64_t i = turn; i < total; i += count) {
-            int64_t index = ig_get_integer(constant->node->constant.data, constant->type.dtype, i);
-            last = ig_max(last, ig_min(index < 0 ? -(index + 1) : index, IG_ONNX_ENDLESS));
-        }
-        ig_add_guard(op->b, IG_GUARD_AT_MOST, ig_dim_const(op->b->dims, last + 1),
-                     x->type.dims[first + turn], "an index is out of range", &x->type, NULL);
-    }
-}
-
-/* x at the point's own coordinates, but for `index` on one axis. */
-static ig_value *fetch_on_axis(ig_expr *e, ig_value *x, int axis, ig_reg index, const ig_type *type)
-{
-    ig_reg at[INGOT_MAX_RANK];
-    for (int i = 0; i < x->type.rank; i++)
-        at[i] = i == axis ? index : ig_expr_coord(e, INGOT_INT64, i);
-    return ig_map(e, ig_expr_fetch(e, x, at), type);
-}
 
 static ig_value *lower_gather_elements(ig_lowering *op)
 {
@@ -47,10 +18,10 @@ static ig_value *lower_gather_elements(ig_lowering *op)
             ig_add_guard(op->b, IG_GUARD_AT_MOST, type.dims[i], x->type.dims[i],
                          "the indices are larger than the data on another axis", &indices->type,
                          &x->type);
-    guard_indices(op, x, indices, axis, 1);
+    ig_onnx_guard_indices(op, x, indices, axis, 1);
     ig_expr e = {.b = op->b};
     ig_reg index = ig_onnx_wrap_index(&e, ig_expr_load(&e, indices), x->type.dims[axis]);
-    return fetch_on_axis(&e, x, axis, index, &type);
+    return ig_onnx_fetch_on_axis(&e, x, axis, index, &type);
 }
 
 static ig_value *lower_gather_nd(ig_lowering *op)
@@ -74,7 +45,7 @@ static ig_value *lower_gather_nd(ig_lowering *op)
         ig_add_guard(op->b, IG_GUARD_EQUAL, type.dims[i], x->type.dims[i],
                      "the data and the indices differ on a batch axis", &x->type, &indices->type);
     ig_onnx_check_fetchable(op, x, &type);
-    guard_indices(op, x, indices, (int)batch, (int)depth);
+    ig_onnx_guard_indices(op, x, indices, (int)batch, (int)depth);
     for (int i = 0; i < INGOT_MAX_RANK; i++) axes[i] = i < outer ? i : -1;
     ig_expr e = {.b = op->b};
     ig_reg at[INGOT_MAX_RANK];
@@ -87,57 +58,6 @@ static ig_value *lower_gather_nd(ig_lowering *op)
         }
     }
     return ig_map(&e, ig_expr_fetch(&e, x, at), &type);
-}
-
-static ig_dim read_k(ig_lowering *op)
-{
-    if (op->opset < 10) return ig_dim_const(op->b->dims, ig_onnx_required_int(op, "k"));
-    ig_onnx_list k = ig_onnx_required_integers(op, "K", op->inputs[1]);
-    if (k.count == 1) return k.items[0];
-    IG_INVALID(op, "'K' has %d entries, and must have one", k.count);
-    return IG_ONE;
-}
-
-static ig_value *swap_with_last(ig_builder *b, ig_value *x, int axis)
-{
-    if (!ig_builder_ok(b)) return x;
-    int order[INGOT_MAX_RANK], last = x->type.rank - 1;
-    for (int i = 0; i <= last; i++) order[i] = i == axis ? last : i == last ? axis : i;
-    return ig_transpose(b, x, order);
-}
-
-/* The smallest are the largest of the negated values. */
-static ig_value *lower_top_k(ig_lowering *op)
-{
-    ig_builder *b = op->b;
-    ig_value *x = op->inputs[0];
-    ingot_dtype dtype = x->type.dtype;
-    if (ig_register_type(dtype) != INGOT_FLOAT32)
-        return IG_REFUSE(op,
-                         "an input of type %s is not supported; Ingot ranks float32, float16 "
-                         "and bfloat16",
-                         ingot_dtype_name(dtype));
-    int last = x->type.rank - 1, axis = ig_onnx_axis(op, ig_onnx_int(op, "axis", -1), last + 1);
-    bool largest = ig_onnx_int(op, "largest", 1) != 0;
-    ig_onnx_ignore(op, "sorted");
-    ig_dim k = read_k(op);
-    ig_add_guard(b, IG_GUARD_AT_MOST, IG_ZERO, k, "K is negative", NULL, NULL);
-    ig_add_guard(b, IG_GUARD_AT_MOST, k, x->type.dims[axis], "K is more than the axis holds",
-                 &x->type, NULL);
-    x = swap_with_last(b, largest ? x : ig_unary(b, IG_NEG, x), axis);
-    if (!ig_builder_ok(b)) return x;
-    ig_type type = x->type;
-    ig_dim rows[] = {IG_ONE, ig_dim_product(b->dims, type.dims, last), type.dims[last]};
-    ig_value *values = ig_top_k(b, ig_reshape(b, x, 3, rows), k);
-    if (!ig_builder_ok(b)) return values;
-    type.dims[last] = k;
-    if (ig_onnx_wants(op, 1)) {
-        ig_value *indices = ig_reshape(b, values->node->outputs[1], type.rank, type.dims);
-        op->outputs[1] = ig_cast(b, swap_with_last(b, indices, axis), INGOT_INT64);
-    }
-    values = swap_with_last(b, ig_reshape(b, values, type.rank, type.dims), axis);
-    if (!largest) values = ig_unary(b, IG_NEG, values);
-    return dtype == INGOT_FLOAT32 ? values : ig_copy(b, values, dtype);
 }
 
 static ig_value *lower_reverse_sequence(ig_lowering *op)
@@ -156,7 +76,7 @@ static ig_value *lower_reverse_sequence(ig_lowering *op)
     ig_reg step = ig_expr_coord(&e, INGOT_INT64, (int)time);
     ig_reg mirrored = ig_expr_binary(&e, IG_SUB, last, step);
     ig_reg index = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, mirrored, 0), step, mirrored);
-    return fetch_on_axis(&e, x, (int)time, index, &x->type);
+    return ig_onnx_fetch_on_axis(&e, x, (int)time, index, &x->type);
 }
 
 /* Each place of the cache looks up whether the update covers it. */
@@ -230,6 +150,5 @@ const ig_onnx_operator ig_onnx_picking[] = {
     {"GatherND", lower_gather_nd, 2, 2, IG_TAKES_ANY, 0},
     {"ReverseSequence", lower_reverse_sequence, 2, 2, IG_TAKES_ANY, 0},
     {"TensorScatter", lower_tensor_scatter, 2, 3, IG_TAKES_ANY, 0},
-    {"TopK", lower_top_k, 1, 2, IG_TAKES_NUMBER, 0},
     {0},
 };
