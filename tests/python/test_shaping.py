@@ -75,8 +75,19 @@ def test_bytes_are_antialiased_as_floats_and_rounded(cpu):
 @real_devices
 @pytest.mark.parametrize(
     "name",
-    "attentions-23 einsums-12 gathers-13 grid_samples-20 pads-19 picks-18 resamplings-19 "
-    "reshaping-18 resizes-19 run_time_resizes-19 windows-18".split(),
+    [
+        "attentions-23",
+        "einsums-12",
+        "gathers-13",
+        "grid_samples-20",
+        "pads-19",
+        "picks-18",
+        "resamplings-19",
+        "reshaping-18",
+        "resizes-19",
+        "run_time_resizes-19",
+        "windows-18",
+    ],
 )
 def test_empty_batch_gives_empty_results(device, name):
     """Each size is linear in N, so two other batches say what it must be."""
