@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Up to this length a transform is a matrix, for the tuned kernels. Its memory is the square. */
-enum { LONGEST_MATRIX = 2048 };
+enum { LONGEST_MATRIX = 4096 };
 
 typedef struct {
     ig_dim length;
