@@ -7,9 +7,9 @@ target_compile_definitions(ingot_test_devices PUBLIC
   STANDIN_NVRTC="$<TARGET_FILE:nvrtc-standin>"
   KERNEL_CACHE="${PROJECT_BINARY_DIR}/tests/harness/cache")
 
-foreach(layer engine vision)
-  target_sources(${layer}_allocation_test PRIVATE allocations.c)
+foreach(test engine_allocation engine_control vision_allocation)
+  target_sources(${test}_test PRIVATE allocations.c)
   foreach(function malloc calloc realloc posix_memalign)
-    target_link_options(${layer}_allocation_test PRIVATE LINKER:--wrap=${function})
+    target_link_options(${test}_test PRIVATE LINKER:--wrap=${function})
   endforeach()
 endforeach()
