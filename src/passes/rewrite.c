@@ -122,6 +122,7 @@ ingot_status ig_rewrite(const ig_graph *graph, const ig_pass *pass, const ig_pas
 {
     ig_graph *result = ig_graph_create(graph->dims);
     if (!result) return IG_NO_MEMORY(error);
+    result->is_segment = graph->is_segment;
     ig_rewriter rw = {.old = graph, .options = options};
     ig_builder_init(&rw.b, result);
     ig_inherit(&rw.b, graph);

@@ -122,6 +122,7 @@ static void add_segment(joiner *j, const ig_part *part)
         join_segment(j, part, placed);
     else
         j->b.error = error;
+    j->b.origin = (ig_origin){0}; /* it lies in the segment's memory */
     ig_graph_release(placed);
     ig_graph_release(segment);
 }
