@@ -1,5 +1,6 @@
 import os
 
+import onnx
 import pytest
 
 import support
@@ -35,3 +36,22 @@ def data():
             pytest.fail(reason)
         pytest.skip(reason)
     return support.DATA_DIR
+
+
+@pytest.fixture
+def refuses(cpu, tmp_path):
+    """Checks that building a path, some bytes or a ModelProto fails with these words."""
+
+    def check(model, *words):
+        if isinstance(model, onnx.ModelProto):
+            model = model.SerializeToString()
+        if isinstance(model, bytes):
+            content, model = model, tmp_path / "model.onnx"
+            model.write_bytes(content)
+        folder = tmp_path / "engines"
+        folder.mkdir(exist_ok=True)
+        result = cpu.ingot("build", model, "-o", folder / "model.engine")
+        support.assert_fails(result, model.name, *words)
+        assert not list(folder.iterdir())
+
+    return check

@@ -11,6 +11,8 @@ IR_VERSION = 10
 class Model:
     """A graph under construction. Tensors are names; any other operand becomes an initializer."""
 
+    prefix = ""  # of the names that it makes
+
     def __init__(self, opset=17):
         self.opset = opset
         self.random = np.random.default_rng(opset)
@@ -18,7 +20,7 @@ class Model:
         self.descriptions = {}
 
     def input(self, shape, dtype=np.float32):
-        name = f"x{len(self.graph.input)}"
+        name = f"{self.prefix}x{len(self.graph.input)}"
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self.graph.input.append(helper.make_tensor_value_info(name, element, shape))
         return name
@@ -36,12 +38,12 @@ class Model:
         array = np.asarray(value)
         if array.dtype == np.float64 and not isinstance(value, np.ndarray | np.generic):
             array = array.astype(np.float32)
-        name = f"c{len(self.graph.initializer)}"
+        name = f"{self.prefix}c{len(self.graph.initializer)}"
         self.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
     def op(self, op_type, *operands, outputs=1, **attributes):
-        names = [f"{op_type}_{len(self.graph.node)}_{i}" for i in range(outputs)]
+        names = [f"{self.prefix}{op_type}_{len(self.graph.node)}_{i}" for i in range(outputs)]
         inputs = [self.operand(operand) for operand in operands]
         self.graph.node.append(helper.make_node(op_type, inputs, names, **attributes))
         self.descriptions.update({name: f"{name} {operands} {attributes}" for name in names})

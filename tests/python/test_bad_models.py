@@ -19,25 +19,6 @@ from onnx_support import Model
 EXTERNAL_CASE = support.ROOT / "tests" / "cases" / "external_data"
 
 
-@pytest.fixture
-def refuses(cpu, tmp_path):
-    """Checks that building a path, some bytes or a ModelProto fails with these words."""
-
-    def check(model, *words):
-        if isinstance(model, onnx.ModelProto):
-            model = model.SerializeToString()
-        if isinstance(model, bytes):
-            content, model = model, tmp_path / "model.onnx"
-            model.write_bytes(content)
-        folder = tmp_path / "engines"
-        folder.mkdir(exist_ok=True)
-        result = cpu.ingot("build", model, "-o", folder / "model.engine")
-        support.assert_fails(result, model.name, *words)
-        assert not list(folder.iterdir())
-
-    return check
-
-
 def good_model():
     m = Model()
     m.out("Conv", m.input([1, 3, 8, 8]), m.values(4, 3, 3, 3))
@@ -152,16 +133,29 @@ def test_bad_node_is_named_with_its_cause(refuses, words):
     refuses(m.proto(), "culprit", words)
 
 
-def test_shape_from_run_time_data(refuses):
-    m = Model()
-    m.out("Reshape", m.input([2, 3]), m.input([2], np.int64), name="culprit")
-    refuses(m.proto(), "culprit", "'shape' depends on the values of an input")
-
-
 def test_old_opset(refuses):
-    model = good_model()
-    model.opset_import[0].version = 6
-    refuses(model, "opset 6", "version_converter")
+    m = Model(6)
+    m.out("Add", m.input([2, 3]), m.values(2), broadcast=1, axis=0, name="culprit")
+    refuses(m.proto(), "culprit", "opset 6", "version_converter")
+
+
+@pytest.mark.parametrize(
+    "name", ["string", "complex64", "float8e4m3fn", "float8e5m2", "int4", "uint4", "float4e2m1"]
+)
+def test_port_of_a_type_out_of_scope(refuses, name):
+    m = Model(21)
+    x = m.input([2])
+    m.out("Identity", x)
+    m.graph.input[0].type.tensor_type.elem_type = getattr(TensorProto, name.upper())
+    refuses(m.proto(), f"'{x}'", f"({name})")
+
+
+def test_sequence_ports(refuses):
+    m = Model()
+    result = m.out("SequenceConstruct", m.input([2]))
+    refuses(m.proto(), f"output '{result}' is a sequence")
+    m.graph.input.append(helper.make_tensor_sequence_value_info("list", TensorProto.FLOAT, [2]))
+    refuses(m.proto(), "input 'list' is a sequence")
 
 
 def test_wrong_declared_output_type(refuses):

@@ -17,13 +17,11 @@ static ig_onnx_attribute *take(ig_lowering *op, const char *name)
 const ig_onnx_attribute *ig_onnx_find(ig_lowering *op, const char *name,
                                       ig_onnx_attribute_type type)
 {
-    static const char *const TYPES[] = {[IG_ONNX_FLOAT] = "a float",
-                                        [IG_ONNX_INT] = "an integer",
-                                        [IG_ONNX_STRING] = "a string",
-                                        [IG_ONNX_TENSOR] = "a tensor",
-                                        [IG_ONNX_FLOATS] = "a list of floats",
-                                        [IG_ONNX_INTS] = "a list of integers",
-                                        [IG_ONNX_STRINGS] = "a list of strings"};
+    static const char *const TYPES[] = {
+        [IG_ONNX_FLOAT] = "a float",           [IG_ONNX_GRAPH] = "a graph",
+        [IG_ONNX_INT] = "an integer",          [IG_ONNX_STRING] = "a string",
+        [IG_ONNX_TENSOR] = "a tensor",         [IG_ONNX_FLOATS] = "a list of floats",
+        [IG_ONNX_INTS] = "a list of integers", [IG_ONNX_STRINGS] = "a list of strings"};
     const ig_onnx_attribute *attribute = take(op, name);
     if (!attribute) return NULL;
     if (attribute->type == type && (type != IG_ONNX_TENSOR || attribute->tensor)) return attribute;

@@ -5,8 +5,10 @@
 enum { MAX_ELEMENTS = 64 };
 
 typedef struct ig_known {
-    bool from_data;
+    bool from_shapes;         /* and constants; false for a region's argument */
     const ig_number *numbers; /* NULL for a leaf, and for what is large or not followed */
+    const ig_dim *noted;
+    const ig_region *noted_in;
 } known;
 
 typedef struct {
@@ -211,14 +213,26 @@ static const ig_number *compute(ig_contents *c, const ig_node *node)
 
 static void follow(ig_contents *c, const ig_node *node)
 {
-    known result = {.from_data = node->op == IG_OP_INPUT || ig_is_control(node)};
+    bool from_shapes = node->op != IG_OP_INPUT && !ig_is_control(node);
     for (int i = 0; i < node->input_count; i++)
-        result.from_data |= c->known[node->inputs[i]->id].from_data;
+        from_shapes &= c->known[node->inputs[i]->id].from_shapes;
     bool is_leaf = node->op == IG_OP_CONST || node->op == IG_OP_DIMS;
-    if (!result.from_data && !is_leaf && node->output_count > 0 &&
-        is_small(c, &node->outputs[0]->type))
-        result.numbers = compute(c, node);
-    for (int i = 0; i < node->output_count; i++) c->known[node->outputs[i]->id] = result;
+    for (int i = 0; i < node->output_count; i++)
+        c->known[node->outputs[i]->id].from_shapes = from_shapes;
+    if (from_shapes && !is_leaf && node->output_count == 1 && is_small(c, &node->outputs[0]->type))
+        c->known[node->outputs[0]->id].numbers = compute(c, node);
+}
+
+/* The regions around it come first. Returns its depth. */
+static int follow_region(ig_contents *c, const ig_region *region)
+{
+    int depth = region->parent ? follow_region(c, region->parent) + 1 : 0;
+    int *followed = &c->open[depth].node_count;
+    if (c->open[depth].region != region) *followed = 0;
+    c->open[depth].region = region;
+    while (ig_builder_ok(c->b) && *followed < region->node_count)
+        follow(c, region->nodes[(*followed)++]);
+    return depth;
 }
 
 /* Follows the nodes that are new since the last call. False if the builder has failed. */
@@ -233,14 +247,13 @@ static bool catch_up(ig_contents *c)
         }
         c->known = grown;
     }
-    while (ig_builder_ok(c->b) && c->node_count < graph->body.node_count)
-        follow(c, graph->body.nodes[c->node_count++]);
+    follow_region(c, c->b->region);
     return ig_builder_ok(c->b);
 }
 
 bool ig_contents_from_data(ig_contents *contents, const ig_value *x)
 {
-    return !catch_up(contents) || contents->known[x->id].from_data;
+    return !catch_up(contents) || !contents->known[x->id].from_shapes;
 }
 
 ig_number ig_contents_at(ig_contents *contents, const ig_value *x, int64_t index)
@@ -275,4 +288,19 @@ ig_value *ig_contents_settle(ig_contents *contents, ig_value *x)
         dims[i] = n.kind == IG_NUMBER_RATIO ? n.over : ig_dim_const(b->dims, n.constant.integer);
     }
     return ig_dims_tensor(b, &x->type, dims);
+}
+
+void ig_contents_note(ig_contents *contents, const ig_value *x, const ig_dim *elements)
+{
+    if (!catch_up(contents)) return;
+    contents->known[x->id].noted = elements;
+    contents->known[x->id].noted_in = contents->b->region;
+}
+
+const ig_dim *ig_contents_recall(const ig_contents *contents, const ig_value *x)
+{
+    if (x->id >= contents->value_count) return NULL;
+    for (const ig_region *region = contents->b->region; region; region = region->parent)
+        if (contents->known[x->id].noted_in == region) return contents->known[x->id].noted;
+    return NULL;
 }

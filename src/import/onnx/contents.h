@@ -14,7 +14,10 @@ typedef struct {
     ig_arena *arena;
     struct ig_known *known; /* for each value */
     uint32_t value_count;
-    int node_count; /* how many have been followed */
+    struct {
+        const ig_region *region;
+        int node_count; /* how many have been followed */
+    } open[IG_MAX_NESTING + 1];
 } ig_contents;
 
 /* The number of elements; -1 if it is symbolic or overflows. */
@@ -25,5 +28,9 @@ bool ig_contents_from_data(ig_contents *contents, const ig_value *x);
 ig_number ig_contents_at(ig_contents *contents, const ig_value *x, int64_t index);
 /* x as a const or dims node where its contents allow that; else x. */
 ig_value *ig_contents_settle(ig_contents *contents, ig_value *x);
+/* What a run knows x's elements to be from here on, within the builder's region. Not copied. */
+void ig_contents_note(ig_contents *contents, const ig_value *x, const ig_dim *elements);
+/* What was noted in the builder's region or in one around it; else NULL. */
+const ig_dim *ig_contents_recall(const ig_contents *contents, const ig_value *x);
 
 #endif

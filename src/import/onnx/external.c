@@ -8,7 +8,7 @@
 
 bool ig_onnx_files_init(ig_onnx_files *files, const ig_onnx_model *model, ig_arena *arena)
 {
-    size_t count = (size_t)model->initializer_count + (size_t)model->node_count;
+    size_t count = model->tensor_count;
     files->mapped = IG_ARENA_NEW(arena, ig_blob *, count);
     return files->mapped && ig_names_init(&files->locations, arena, count);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const char *path; /* the model's; NULL if it came from memory */
     ig_names locations;
     ig_blob **mapped; /* for each location */
+    bool failed;      /* a tensor could not be read */
 } ig_onnx_files;
 
 /* Makes room for a file for each of the model's tensors. False when memory runs out. */

@@ -12,11 +12,21 @@
 /* The most inputs of an operator that is not variadic. */
 #define IG_ONNX_MAX_INPUTS 9
 
+typedef struct ig_onnx_scope ig_onnx_scope;
+
+/* A node may be lowered many times over, so the work of an import is counted. */
+typedef struct {
+    int64_t steps_left;
+    int depth; /* of the branches being lowered */
+} ig_onnx_effort;
+
 typedef struct {
     ig_builder *b;
     ig_arena *scratch;
     ig_contents *contents;
     ig_onnx_files *files;
+    ig_onnx_effort *effort;
+    const ig_onnx_scope *scope;
     int64_t opset;
     const ig_onnx_node *node;
     int variant;        /* from the operator's row */
@@ -31,6 +41,9 @@ typedef struct {
 
 /* Zeroed scratch memory; NULL, and the builder fails, when there is none. */
 void *ig_onnx_alloc(ig_lowering *op, size_t count, size_t size);
+/* Counts work, of which lowering a node is one step. False if the builder has failed, as it does
+ * when there has been too much. */
+bool ig_onnx_spend(ig_lowering *op, int64_t steps);
 bool ig_onnx_wants(const ig_lowering *op, int output);
 
 /* ---- Attributes. One that no lowering reads is refused afterwards. ---- */

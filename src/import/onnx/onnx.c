@@ -1,20 +1,23 @@
 #include "import/onnx/onnx.h"
 
+#include "import/onnx/branches.h"
 #include "import/onnx/functions.h"
 #include "import/onnx/operators.h"
+#include "import/onnx/opsets.h"
+#include "import/onnx/scopes.h"
 #include "import/onnx/tensors.h"
 #include "import/onnx/wiring.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-enum { FIRST_OPSET = 7 };
+/* How much work an import may take. */
+enum { FREE_STEPS = 100000, STEPS_PER_NODE = 16 };
 
 typedef struct {
     ig_arena scratch;
     ig_onnx_model model;
-    ig_onnx_wiring wiring;
+    ig_onnx_effort effort;
     ig_onnx_files files;
     ig_builder b;
     ig_contents contents;
@@ -69,103 +72,56 @@ static ig_value *add_input(importer *im, const ig_onnx_port *input)
     return ig_input(b, input->name, &type);
 }
 
-static void bind(importer *im, const char *name, ig_value *value)
-{
-    ig_onnx_definition *definition = ig_onnx_definition_of(&im->wiring, name);
-    if (!definition || !value) return;
-    definition->value = value;
-    ig_add_name(&im->b, name, value);
-}
-
-/* NULL for an input that is left out. Initializers are read when first used. */
-static ig_value *value_of(importer *im, const char *name)
-{
-    const ig_onnx_definition *definition = ig_onnx_definition_of(&im->wiring, name);
-    if (!definition) return NULL;
-    if (!definition->value && definition->initializer)
-        bind(im, name, ig_onnx_tensor_value(&im->b, &im->files, definition->initializer));
-    return definition->value;
-}
-
-static void add_node(importer *im, const ig_onnx_node *node)
-{
-    ig_begin_source(&im->b, node->name, node->op_type);
-    ig_lowering op = {.b = &im->b,
-                      .scratch = &im->scratch,
-                      .contents = &im->contents,
-                      .files = &im->files,
-                      .opset = node->opset ? node->opset : im->model.opset,
-                      .node = node};
-    if (op.opset < FIRST_OPSET)
-        IG_REFUSE(&op, "its function uses opset %" PRId64 ", and Ingot reads opset %d and later",
-                  op.opset, FIRST_OPSET);
-    size_t output_count = (size_t)node->output_count;
-    op.inputs =
-        ig_onnx_alloc(&op, (size_t)node->input_count + IG_ONNX_MAX_INPUTS, sizeof *op.inputs);
-    op.outputs = ig_onnx_alloc(&op, output_count, sizeof *op.outputs);
-    bool *wanted = ig_onnx_alloc(&op, output_count, sizeof *wanted);
-    if (!op.inputs || !op.outputs || !wanted) return;
-    for (int i = 0; i < node->input_count; i++) op.inputs[i] = value_of(im, node->inputs[i]);
-    for (int i = 0; i < node->output_count; i++) {
-        const ig_onnx_definition *output = ig_onnx_definition_of(&im->wiring, node->outputs[i]);
-        wanted[i] = output && output->wanted;
-    }
-    op.wanted = wanted;
-    ig_onnx_lower(&op);
-    for (int i = 0; i < node->output_count; i++) bind(im, node->outputs[i], op.outputs[i]);
-}
-
 /* Its declared shape is only a hint, which exporters often get wrong. */
-static void add_output(importer *im, const ig_onnx_port *output)
+static void add_output(ig_lowering *op, const ig_onnx_port *output, ig_value *value)
 {
-    ig_builder *b = &im->b;
-    ig_value *value = value_of(im, output->name);
-    if (!output->is_tensor)
-        ig_builder_fail(b, INGOT_UNSUPPORTED, "output '%s' is not a tensor", output->name);
+    ig_builder *b = op->b;
+    ingot_error what;
+    ig_error_set(&what, INGOT_OK, "output '%s'", output->name);
+    value = ig_onnx_decide(op, value, output->has_shape ? output->rank : -1, what.message);
+    if (!output->is_tensor || ig_onnx_kind_of(value) != IG_ONNX_ONE_TENSOR)
+        IG_REFUSE(op, "output '%s' is a sequence, a map or an optional; Ingot gives tensors",
+                  output->name);
     ingot_dtype declared =
         output->data_type ? ig_onnx_dtype(b, output->data_type, output->name) : value->type.dtype;
     if (declared != value->type.dtype)
-        ig_builder_fail(b, INGOT_INVALID_FILE,
-                        "output '%s' is declared as %s, but the model computes %s", output->name,
-                        ingot_dtype_name(declared), ingot_dtype_name(value->type.dtype));
+        IG_INVALID(op, "output '%s' is declared as %s, but the model computes %s", output->name,
+                   ingot_dtype_name(declared), ingot_dtype_name(value->type.dtype));
     ig_add_output(b, output->name, value);
 }
 
 static void build_graph(importer *im)
 {
-    const ig_onnx_model *model = &im->model;
+    const ig_onnx_graph *graph = &im->model.graph;
     ig_builder *b = &im->b;
-    for (int i = 0; i < model->metadata_count; i++)
-        ig_add_metadata(b, model->metadata[i].key, model->metadata[i].value);
-    for (int i = 0; i < model->input_count && ig_builder_ok(b); i++) {
-        const ig_onnx_port *input = &model->inputs[i];
-        if (!ig_onnx_definition_of(&im->wiring, input->name)->initializer)
-            bind(im, input->name, add_input(im, input));
-    }
-    for (int i = 0; i < model->node_count && ig_builder_ok(b); i++)
-        add_node(im, im->wiring.order[i]);
-    b->origin = (ig_origin){0};
-    for (int i = 0; i < model->output_count && ig_builder_ok(b); i++)
-        add_output(im, &model->outputs[i]);
+    ig_lowering op = {.b = b,
+                      .scratch = &im->scratch,
+                      .contents = &im->contents,
+                      .files = &im->files,
+                      .effort = &im->effort};
+    ig_value **inputs = ig_onnx_alloc(&op, (size_t)graph->input_count, sizeof *inputs);
+    ig_value **outputs = ig_onnx_alloc(&op, (size_t)graph->output_count, sizeof *outputs);
+    if (!inputs || !outputs) return;
+    for (int i = 0; i < im->model.metadata_count; i++)
+        ig_add_metadata(b, im->model.metadata[i].key, im->model.metadata[i].value);
+    for (int i = 0; i < graph->input_count && ig_builder_ok(b); i++)
+        if (!ig_onnx_definition_of(graph, graph->inputs[i].name)->initializer)
+            inputs[i] = add_input(im, &graph->inputs[i]);
+    ig_onnx_lower_graph(&op, graph, inputs, graph->input_count, outputs);
+    for (int i = 0; i < graph->output_count && ig_builder_ok(b); i++)
+        add_output(&op, &graph->outputs[i], outputs[i]);
 }
 
 static ingot_status check_model(importer *im, ingot_error *error)
 {
-    const ig_onnx_model *model = &im->model;
-    IG_TRY(ig_onnx_check_operators(model, &im->scratch, error));
-    if (model->opset <= 0)
-        return IG_FAIL(error, INGOT_INVALID_FILE,
-                       "the ONNX model is truncated or damaged: its opset_import lacks the default "
-                       "domain; download or export it again");
-    if (model->opset < FIRST_OPSET)
-        return IG_FAIL(error, INGOT_UNSUPPORTED,
-                       "the model uses opset %" PRId64 ", and Ingot reads opset %d and later; "
-                       "export it again, or upgrade it with onnx.version_converter",
-                       model->opset, FIRST_OPSET);
-    if (model->has_sparse_initializers)
-        return IG_FAIL(error, INGOT_UNSUPPORTED,
-                       "sparse initializers are not supported; save the weights dense");
-    if (model->output_count == 0)
+    size_t count = ig_onnx_list_nodes(&im->model.graph, NULL);
+    ig_onnx_node **nodes = IG_ARENA_NEW(&im->scratch, ig_onnx_node *, count);
+    if (!nodes) return IG_NO_MEMORY(error);
+    ig_onnx_list_nodes(&im->model.graph, nodes);
+    im->effort.steps_left = FREE_STEPS + STEPS_PER_NODE * (int64_t)count;
+    IG_TRY(ig_onnx_check_operators(nodes, count, &im->scratch, error));
+    IG_TRY(ig_onnx_assign_opsets(nodes, count, im->model.opset, error));
+    if (im->model.graph.output_count == 0)
         return IG_FAIL(error, INGOT_INVALID_FILE, "the model has no outputs");
     return INGOT_OK;
 }
@@ -176,8 +132,8 @@ static ingot_status import_into(importer *im, ig_graph *graph, ingot_error *erro
     IG_TRY(ig_onnx_read_model(file->data, file->size, &im->scratch, &im->model, error));
     IG_TRY(ig_onnx_inline_functions(&im->model, &im->scratch, error));
     IG_TRY(check_model(im, error));
-    IG_TRY(ig_onnx_wire(&im->model, &im->scratch, &im->wiring, error));
-    size_t most_symbols = (size_t)im->model.input_count * INGOT_MAX_RANK;
+    IG_TRY(ig_onnx_wire(&im->model.graph, &im->scratch, error));
+    size_t most_symbols = (size_t)im->model.graph.input_count * INGOT_MAX_RANK;
     im->symbols = IG_ARENA_NEW(&im->scratch, ig_dim, most_symbols);
     if (!im->symbols || !ig_names_init(&im->symbol_names, &im->scratch, most_symbols) ||
         !ig_onnx_files_init(&im->files, &im->model, &im->scratch))

@@ -7,13 +7,21 @@
 
 #include <inttypes.h>
 
-enum { MAX_FOLDED_ELEMENTS = 1 << 20 };
+enum { MAX_FOLDED_ELEMENTS = 1 << 20, MAX_READ_INTEGERS = 4096 };
 
 void *ig_onnx_alloc(ig_lowering *op, size_t count, size_t size)
 {
     void *memory = ig_arena_array(op->scratch, count, size);
     if (!memory) ig_builder_fail(op->b, INGOT_OUT_OF_MEMORY, "out of memory");
     return memory;
+}
+
+bool ig_onnx_spend(ig_lowering *op, int64_t steps)
+{
+    op->effort->steps_left -= steps;
+    if (op->effort->steps_left < 0)
+        IG_REFUSE(op, "the model's nested branches, loops and sequences take too long to follow");
+    return ig_builder_ok(op->b);
 }
 
 bool ig_onnx_wants(const ig_lowering *op, int output)
@@ -76,6 +84,20 @@ static ig_dim bounded(ig_lowering *op, int64_t value)
     return ig_dim_const(op->b->dims, ig_max(-IG_ONNX_ENDLESS, ig_min(value, IG_ONNX_ENDLESS)));
 }
 
+/* One reading serves all that come after it, so that they agree on the symbols. */
+static const ig_dim *read_once(ig_lowering *op, ig_value *x, const char *name)
+{
+    const ig_dim *sizes = ig_builder_ok(op->b) ? ig_contents_recall(op->contents, x) : NULL;
+    if (sizes) return sizes;
+    int64_t count = ig_onnx_count(op->b->dims, &x->type);
+    if (count > MAX_READ_INTEGERS)
+        IG_REFUSE(op, "'%s' has %" PRId64 " entries that only a run knows; the limit is %d", name,
+                  count, MAX_READ_INTEGERS);
+    sizes = ig_read_sizes(op->b, x, name, -IG_SYMBOL_MAX, IG_SYMBOL_MAX);
+    ig_contents_note(op->contents, x, sizes);
+    return sizes;
+}
+
 ig_onnx_list ig_onnx_integers(ig_lowering *op, const char *name, ig_value *x)
 {
     const ig_onnx_attribute *attribute = x ? NULL : ig_onnx_find(op, name, IG_ONNX_INTS);
@@ -86,7 +108,7 @@ ig_onnx_list ig_onnx_integers(ig_lowering *op, const char *name, ig_value *x)
     else if (x)
         numbers = ig_onnx_known_numbers(op, x, &count);
     if (x && !numbers) {
-        const ig_dim *sizes = ig_read_sizes(op->b, x, name, -IG_SYMBOL_MAX, IG_SYMBOL_MAX);
+        const ig_dim *sizes = read_once(op, x, name);
         count = (int)ig_onnx_count(op->b->dims, &x->type);
         return sizes ? (ig_onnx_list){true, count, sizes} : (ig_onnx_list){0};
     }

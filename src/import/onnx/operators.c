@@ -1,5 +1,8 @@
 #include "import/onnx/operators.h"
 
+#include "import/onnx/branches.h"
+#include "import/onnx/choices.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,15 +52,14 @@ static void describe_groups(const ig_onnx_node *const *nodes, int count, int sho
     }
 }
 
-ingot_status ig_onnx_check_operators(const ig_onnx_model *model, ig_arena *scratch,
-                                     ingot_error *error)
+ingot_status ig_onnx_check_operators(ig_onnx_node *const *nodes, size_t node_count,
+                                     ig_arena *scratch, ingot_error *error)
 {
-    const ig_onnx_node **missing =
-        IG_ARENA_NEW(scratch, const ig_onnx_node *, (size_t)model->node_count);
+    const ig_onnx_node **missing = IG_ARENA_NEW(scratch, const ig_onnx_node *, node_count);
     if (!missing) return IG_NO_MEMORY(error);
     int count = 0;
-    for (int i = 0; i < model->node_count; i++)
-        if (!ig_onnx_operator_of(&model->nodes[i])) missing[count++] = &model->nodes[i];
+    for (size_t i = 0; i < node_count; i++)
+        if (!ig_onnx_operator_of(nodes[i])) missing[count++] = nodes[i];
     if (count == 0) return INGOT_OK;
     qsort(missing, (size_t)count, sizeof *missing, compare_nodes);
 
@@ -95,16 +97,45 @@ static void check_inputs(ig_lowering *op, const ig_onnx_operator *row)
         if (op->inputs[i])
             IG_INVALID(op, "it has %d inputs, and takes at most %d", count, row->most_inputs);
     if (op->node->output_count == 0) IG_INVALID(op, "it has no output");
+    for (int i = 0; i < count && row->takes != IG_TAKES_BUNDLES; i++)
+        if (op->inputs[i]) ig_onnx_check_kind(op, op->inputs[i], IG_ONNX_ONE_TENSOR, "an input");
     if (op->inputs[0] && !accepts(row->takes, op->inputs[0]->type.dtype))
         IG_REFUSE(op, "an input of type %s is not supported",
                   ingot_dtype_name(op->inputs[0]->type.dtype));
 }
 
+static void lower_again(ig_lowering *op, void *context, bool way, ig_value **results)
+{
+    (void)context;
+    (void)way; /* narrowing finds it */
+    ig_lowering again = *op;
+    size_t count = (size_t)op->node->input_count + IG_ONNX_MAX_INPUTS;
+    again.inputs = ig_onnx_alloc(op, count, sizeof *again.inputs);
+    if (!again.inputs) return;
+    memcpy(again.inputs, op->inputs, (size_t)op->node->input_count * sizeof *again.inputs);
+    again.outputs = results;
+    ig_onnx_lower(&again);
+}
+
+/* A node that reads an either is lowered for both of its ways. False if it reads none. */
+static bool lower_both_ways(ig_lowering *op)
+{
+    for (int i = 0; i < op->node->input_count; i++) {
+        op->inputs[i] = ig_onnx_narrow(op, op->inputs[i]);
+        if (ig_onnx_kind_of(op->inputs[i]) != IG_ONNX_EITHER) continue;
+        ig_onnx_ways ways = {lower_again, NULL, op->node->output_count, .speculative = true};
+        ig_onnx_branch(op, ig_onnx_bundle_of(op->inputs[i])->condition, &ways, op->outputs);
+        return true;
+    }
+    return false;
+}
+
 void ig_onnx_lower(ig_lowering *op)
 {
+    if (!ig_onnx_spend(op, 1) || lower_both_ways(op)) return;
     const ig_onnx_operator *row = ig_onnx_operator_of(op->node);
     check_inputs(op, row);
-    if (!ig_builder_ok(op->b)) return;
+    if (!ig_builder_ok(op->b) || ig_onnx_lower_each_choice(op)) return;
     op->variant = row->variant;
     op->outputs[0] = row->lower(op);
     ig_onnx_refuse_unread(op);

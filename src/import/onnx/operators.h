@@ -12,11 +12,14 @@ typedef enum {
     IG_TAKES_NUMBER,
     IG_TAKES_FLOAT,
     IG_TAKES_INTEGER,
-    IG_TAKES_BOOL
+    IG_TAKES_BOOL,
+    IG_TAKES_BUNDLES /* any input may also be a sequence or an optional */
 } ig_onnx_takes;
 
 /* As the most inputs: any number, with none left out. */
 #define IG_VARIADIC INT_MAX
+/* Likewise, but some may be left out. */
+#define IG_ANY_NUMBER (INT_MAX - 1)
 
 typedef struct {
     const char *name;
@@ -34,6 +37,7 @@ typedef struct {
     X(bitcast)                                                                                     \
     X(columns)                                                                                     \
     X(cumulative)                                                                                  \
+    X(control)                                                                                     \
     X(determinant)                                                                                 \
     X(einsum)                                                                                      \
     X(fourier)                                                                                     \
@@ -53,6 +57,7 @@ typedef struct {
     X(resizing)                                                                                    \
     X(rois)                                                                                        \
     X(sampling)                                                                                    \
+    X(sequences)                                                                                   \
     X(scattering)                                                                                  \
     X(selecting)                                                                                   \
     X(sorting)                                                                                     \
@@ -66,8 +71,8 @@ IG_ONNX_FAMILIES(X)
 /* NULL if it is not supported. */
 const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node);
 /* One error that lists every unsupported operator, with its nodes. */
-ingot_status ig_onnx_check_operators(const ig_onnx_model *model, ig_arena *scratch,
-                                     ingot_error *error);
+ingot_status ig_onnx_check_operators(ig_onnx_node *const *nodes, size_t node_count,
+                                     ig_arena *scratch, ingot_error *error);
 /* Checks the node's inputs, lowers it, and fills each wanted output. */
 void ig_onnx_lower(ig_lowering *op);
 

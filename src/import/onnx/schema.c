@@ -1,5 +1,7 @@
 #include "import/onnx/schema.h"
 
+#include "graph/graph.h"
+
 #include <limits.h>
 #include <string.h>
 
@@ -9,9 +11,9 @@ enum { FUNCTION_NODE = 7, FUNCTION_OPSET = 9 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { GRAPH_NODE = 1, GRAPH_TENSOR = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE = 15 };
-enum { ATTR_STRINGS = 9 };
 enum { ATTR_NAME = 1, ATTR_F, ATTR_I, ATTR_S, ATTR_T, ATTR_FLOATS = 7, ATTR_INTS, ATTR_TYPE = 20 };
-enum { ATTR_REFERENCE = 21 };
+enum { ATTR_G = 6, ATTR_STRINGS = 9, ATTR_REFERENCE = 21, ATTR_SPARSE };
+enum { SPARSE_VALUES = 1, SPARSE_INDICES, SPARSE_DIMS };
 enum { TENSOR_DIMS = 1, TENSOR_TYPE, TENSOR_NAME = 8, TENSOR_EXTERNAL = 13, TENSOR_LOCATION };
 enum { PORT_NAME = 1, PORT_TYPE = 2, TYPE_TENSOR = 1, TYPE_DENOTATION = 6 };
 enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2, SHAPE_DIM = 1, DIM_SIZE = 1, DIM_NAME = 2 };
@@ -28,7 +30,9 @@ static const node_fields FUNCTION_HEAD = {
 
 typedef struct {
     ig_arena *arena;
-    bool out_of_memory;
+    bool out_of_memory, too_deep;
+    int depth; /* of graphs within graphs */
+    size_t tensor_count;
 } reader;
 
 /* Running out of memory also counts as a fault, which ends every loop over fields. */
@@ -95,6 +99,7 @@ static ig_onnx_entry read_entry(reader *r, ig_wire message)
 static ig_onnx_tensor read_tensor(reader *r, ig_wire message)
 {
     ig_onnx_tensor tensor = {.name = "", .message = message};
+    r->tensor_count++;
     tensor.dims = read_numbers(r, message, TENSOR_DIMS, IG_WIRE_VARINT, &tensor.rank);
     tensor.external_data = ROOM_FOR(r, message, TENSOR_EXTERNAL, ig_onnx_entry);
     for (ig_field field; tensor.external_data && ig_wire_next(&message, &field);) {
@@ -110,6 +115,38 @@ static ig_onnx_tensor read_tensor(reader *r, ig_wire message)
         }
     }
     return tensor;
+}
+
+static ig_onnx_tensor read_sparse_tensor(reader *r, ig_wire message)
+{
+    ig_onnx_tensor tensor = {.name = ""}, *parts = allocate(r, message, 2, sizeof *parts);
+    tensor.dims = read_numbers(r, message, SPARSE_DIMS, IG_WIRE_VARINT, &tensor.rank);
+    for (ig_field field; parts && ig_wire_next(&message, &field);)
+        if (field.number == SPARSE_VALUES || field.number == SPARSE_INDICES)
+            parts[field.number - SPARSE_VALUES] = read_tensor(r, ig_field_bytes(&field));
+    if (!parts || !parts[0].name || !parts[1].name) {
+        ig_wire_reject(message);
+        return tensor;
+    }
+    tensor.name = parts[1].name = parts[0].name;
+    tensor.data_type = parts[0].data_type;
+    tensor.sparse = parts;
+    return tensor;
+}
+
+static void read_graph(reader *r, ig_wire message, ig_onnx_graph *graph);
+
+static ig_onnx_graph *read_subgraph(reader *r, ig_wire message)
+{
+    if (r->depth == IG_MAX_NESTING) {
+        r->too_deep = true;
+        return NULL;
+    }
+    ig_onnx_graph *graph = allocate(r, message, 1, sizeof *graph);
+    r->depth++;
+    if (graph) read_graph(r, message, graph);
+    r->depth--;
+    return graph;
 }
 
 static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
@@ -129,13 +166,20 @@ static ig_onnx_attribute read_attribute(reader *r, ig_wire message)
         case ATTR_STRINGS:
             if (a.strings) a.strings[a.string_count++] = read_text(r, &field);
             break;
+        case ATTR_G: a.graph = read_subgraph(r, ig_field_bytes(&field)); break;
         case ATTR_T:
+        case ATTR_SPARSE:
             a.tensor = allocate(r, message, 1, sizeof *a.tensor);
-            if (a.tensor) *a.tensor = read_tensor(r, ig_field_bytes(&field));
+            if (!a.tensor) break;
+            *a.tensor = field.number == ATTR_T ? read_tensor(r, ig_field_bytes(&field))
+                                               : read_sparse_tensor(r, ig_field_bytes(&field));
             break;
         default: break;
         }
     }
+    /* Lowerings see no difference between sparse and dense. */
+    if (a.tensor && a.tensor->sparse) a.type = IG_ONNX_TENSOR;
+    if (strcmp(a.name, "sparse_value") == 0) a.name = "value";
     return a;
 }
 
@@ -204,26 +248,33 @@ static ig_onnx_port read_port(reader *r, ig_wire message)
     return port;
 }
 
-static void read_graph(reader *r, ig_wire message, ig_onnx_model *m)
+static void read_graph(reader *r, ig_wire message, ig_onnx_graph *graph)
 {
-    m->nodes = ROOM_FOR(r, message, GRAPH_NODE, ig_onnx_node);
-    m->initializers = ROOM_FOR(r, message, GRAPH_TENSOR, ig_onnx_tensor);
-    m->inputs = ROOM_FOR(r, message, GRAPH_INPUT, ig_onnx_port);
-    m->outputs = ROOM_FOR(r, message, GRAPH_OUTPUT, ig_onnx_port);
-    if (!m->nodes || !m->initializers || !m->inputs || !m->outputs) return;
+    graph->nodes = ROOM_FOR(r, message, GRAPH_NODE, ig_onnx_node);
+    size_t tensors = ig_wire_count(message, GRAPH_TENSOR) + ig_wire_count(message, GRAPH_SPARSE);
+    graph->initializers = allocate(r, message, tensors, sizeof *graph->initializers);
+    graph->inputs = ROOM_FOR(r, message, GRAPH_INPUT, ig_onnx_port);
+    graph->outputs = ROOM_FOR(r, message, GRAPH_OUTPUT, ig_onnx_port);
+    if (!graph->nodes || !graph->initializers || !graph->inputs || !graph->outputs) return;
     for (ig_field field; ig_wire_next(&message, &field);) {
         switch (field.number) {
         case GRAPH_NODE:
-            m->nodes[m->node_count++] = read_node(r, ig_field_bytes(&field), &NODE);
+            graph->nodes[graph->node_count++] = read_node(r, ig_field_bytes(&field), &NODE);
             break;
-        case GRAPH_INPUT: m->inputs[m->input_count++] = read_port(r, ig_field_bytes(&field)); break;
+        case GRAPH_INPUT:
+            graph->inputs[graph->input_count++] = read_port(r, ig_field_bytes(&field));
+            break;
         case GRAPH_OUTPUT:
-            m->outputs[m->output_count++] = read_port(r, ig_field_bytes(&field));
+            graph->outputs[graph->output_count++] = read_port(r, ig_field_bytes(&field));
             break;
         case GRAPH_TENSOR:
-            m->initializers[m->initializer_count++] = read_tensor(r, ig_field_bytes(&field));
+            graph->initializers[graph->initializer_count++] =
+                read_tensor(r, ig_field_bytes(&field));
             break;
-        case GRAPH_SPARSE: m->has_sparse_initializers = true; break;
+        case GRAPH_SPARSE:
+            graph->initializers[graph->initializer_count++] =
+                read_sparse_tensor(r, ig_field_bytes(&field));
+            break;
         default: break;
         }
     }
@@ -259,10 +310,10 @@ static void read_model(reader *r, ig_wire message, ig_onnx_model *model)
     for (ig_field field; model->metadata && model->functions && ig_wire_next(&message, &field);) {
         switch (field.number) {
         case MODEL_GRAPH:
-            if (model->nodes)
+            if (model->graph.nodes)
                 ig_wire_reject(field.payload); /* a second graph */
             else
-                read_graph(r, ig_field_bytes(&field), model);
+                read_graph(r, ig_field_bytes(&field), &model->graph);
             break;
         case MODEL_OPSET: read_opset(r, ig_field_bytes(&field), &model->opset); break;
         case MODEL_FUNCTION:
@@ -291,13 +342,32 @@ ingot_status ig_onnx_read_model(const uint8_t *bytes, size_t size, ig_arena *are
     reader r = {.arena = arena};
     read_model(&r, message, model);
     if (r.out_of_memory) return IG_NO_MEMORY(error);
+    model->tensor_count = r.tensor_count;
+    if (r.too_deep)
+        return IG_FAIL(error, INGOT_UNSUPPORTED, "branches and loops are nested more than %d deep",
+                       IG_MAX_NESTING);
     if (model->fault.at)
         return IG_FAIL(error, INGOT_INVALID_FILE,
                        "the ONNX model is damaged near byte %td" FETCH_AGAIN,
                        model->fault.at - bytes);
-    if (!model->nodes || opset_count == 0)
+    if (!model->graph.nodes || opset_count == 0)
         return IG_FAIL(error, INGOT_INVALID_FILE,
                        "the ONNX model is truncated or damaged: it has no %s" FETCH_AGAIN,
-                       model->nodes ? "opset_import" : "graph");
+                       model->graph.nodes ? "opset_import" : "graph");
     return INGOT_OK;
+}
+
+size_t ig_onnx_list_nodes(const ig_onnx_graph *graph, ig_onnx_node **nodes)
+{
+    size_t count = 0;
+    for (int i = 0; i < graph->node_count; i++) {
+        ig_onnx_node *node = &graph->nodes[i];
+        if (nodes) nodes[count] = node;
+        count++;
+        for (int k = 0; k < node->attribute_count; k++)
+            if (node->attributes[k].graph)
+                count +=
+                    ig_onnx_list_nodes(node->attributes[k].graph, nodes ? nodes + count : NULL);
+    }
+    return count;
 }

@@ -11,7 +11,9 @@ typedef struct {
     const char *key, *value;
 } ig_onnx_entry;
 
-typedef struct {
+typedef struct ig_onnx_graph ig_onnx_graph;
+
+typedef struct ig_onnx_tensor {
     const char *name;
     int64_t data_type;
     const int64_t *dims;
@@ -20,6 +22,8 @@ typedef struct {
     bool external;
     ig_onnx_entry *external_data;
     int external_data_count;
+    const struct ig_onnx_tensor
+        *sparse; /* NULL if it is dense; else its values and their indices */
 } ig_onnx_tensor;
 
 typedef enum {
@@ -27,6 +31,7 @@ typedef enum {
     IG_ONNX_INT = 2,
     IG_ONNX_STRING = 3,
     IG_ONNX_TENSOR = 4,
+    IG_ONNX_GRAPH = 5,
     IG_ONNX_FLOATS = 6,
     IG_ONNX_INTS = 7,
     IG_ONNX_STRINGS = 8
@@ -40,6 +45,7 @@ typedef struct {
     int64_t integer;
     const char *string;
     ig_onnx_tensor *tensor; /* may be NULL */
+    ig_onnx_graph *graph;   /* likewise */
     const float *reals;
     const int64_t *integers;
     const char **strings;
@@ -53,7 +59,7 @@ typedef struct {
     ig_onnx_attribute *attributes;
     int input_count, output_count, attribute_count;
     const char *overload; /* tells apart functions of one name */
-    int64_t opset;        /* that of the function that it came from; 0 for the model's */
+    int64_t opset;        /* its function's; else 0, until it is given the model's */
 } ig_onnx_node;
 
 typedef struct {
@@ -76,21 +82,30 @@ typedef struct {
     int rank;
 } ig_onnx_port;
 
-typedef struct {
-    int64_t opset; /* of the default domain; 0 if the model imports only others */
+struct ig_onnx_graph {
     ig_onnx_node *nodes;
     ig_onnx_tensor *initializers;
     ig_onnx_port *inputs, *outputs;
+    int node_count, initializer_count, input_count, output_count;
+    struct ig_onnx_wiring *wiring; /* NULL until ig_onnx_wire */
+};
+
+typedef struct {
+    int64_t opset; /* of the default domain; 0 if the model imports only others */
+    ig_onnx_graph graph;
     ig_onnx_entry *metadata;
     ig_onnx_function *functions;
-    int function_count;
-    int node_count, initializer_count, input_count, output_count, metadata_count;
-    bool has_sparse_initializers;
+    int metadata_count, function_count;
+    size_t tensor_count; /* in all of its graphs and functions */
     ig_wire_fault fault; /* shared by the tensors' messages, so a model must not move */
 } ig_onnx_model;
 
 /* `model` starts zeroed. It lives as long as both the bytes and the arena. */
 ingot_status ig_onnx_read_model(const uint8_t *bytes, size_t size, ig_arena *arena,
                                 ig_onnx_model *model, ingot_error *error);
+
+/* Lists the graph's nodes, and those of the graphs within it, unless `nodes` is NULL. Returns how
+ * many there are. */
+size_t ig_onnx_list_nodes(const ig_onnx_graph *graph, ig_onnx_node **nodes);
 
 #endif

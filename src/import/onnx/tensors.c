@@ -16,6 +16,8 @@ enum {
     UINT64_DATA = 11
 };
 
+enum { MAX_DENSIFIED_BYTES = 1 << 30 };
+
 ingot_dtype ig_onnx_dtype(ig_builder *b, int64_t data_type, const char *name)
 {
     static const char *const OTHERS[] = {[0] = "undefined",     [8] = "string",
@@ -107,7 +109,51 @@ static ig_value *inline_value(ig_builder *b, ig_blob *file, const ig_onnx_tensor
     return is_dense ? in_place(b, type, file, dense.at, size) : decode(b, type, typed);
 }
 
-ig_value *ig_onnx_tensor_value(ig_builder *b, ig_onnx_files *files, const ig_onnx_tensor *tensor)
+/* The place of a sparse tensor's element in the dense one; -1 if it has none. */
+static int64_t place_of(const ig_onnx_tensor *tensor, const ig_value *indices, int64_t element,
+                        int64_t dense_count)
+{
+    const void *data = indices->node->constant.data;
+    int64_t place = indices->type.rank == 1 ? ig_get_integer(data, INGOT_INT64, element) : 0;
+    for (int axis = 0; indices->type.rank == 2 && axis < tensor->rank; axis++) {
+        int64_t index = ig_get_integer(data, INGOT_INT64, element * tensor->rank + axis);
+        if (index < 0 || index >= tensor->dims[axis] || dense_count == 0) return -1;
+        place = place * tensor->dims[axis] + index;
+    }
+    return place < dense_count ? place : -1;
+}
+
+static ig_value *sparse_value(ig_builder *b, ig_onnx_files *files, const ig_onnx_tensor *tensor,
+                              const ig_type *type, int64_t dense_count)
+{
+    const ig_onnx_tensor *listed = &tensor->sparse[0], *places = &tensor->sparse[1];
+    const ig_value *values = ig_onnx_tensor_value(b, files, listed);
+    const ig_value *indices = ig_onnx_tensor_value(b, files, places);
+    if (!ig_builder_ok(b)) return &b->placeholder;
+    bool fits = indices->type.dtype == INGOT_INT64 && listed->rank == 1 &&
+                (places->rank == 1 || (places->rank == 2 && places->dims[1] == tensor->rank)) &&
+                places->dims[0] == listed->dims[0];
+    size_t size = ingot_dtype_size(type->dtype);
+    if ((size_t)dense_count * size > MAX_DENSIFIED_BYTES)
+        return ig_builder_fail(b, INGOT_UNSUPPORTED,
+                               "sparse tensor '%s' would take over %d MiB; save the weights dense",
+                               tensor->name, MAX_DENSIFIED_BYTES >> 20);
+    void *data;
+    ig_value *dense = ig_const_new(b, type, &data);
+    for (int64_t i = 0; data && fits && i < listed->dims[0]; i++) {
+        int64_t place = place_of(tensor, indices, i, dense_count);
+        fits = place >= 0;
+        if (fits)
+            memcpy((char *)data + (size_t)place * size,
+                   (const char *)values->node->constant.data + (size_t)i * size, size);
+    }
+    if (fits) return dense;
+    return ig_builder_fail(b, INGOT_INVALID_FILE,
+                           "sparse tensor '%s' is damaged: its indices do not suit its shape",
+                           tensor->name);
+}
+
+static ig_value *read_value(ig_builder *b, ig_onnx_files *files, const ig_onnx_tensor *tensor)
 {
     ig_type type = {.dtype = ig_onnx_dtype(b, tensor->data_type, tensor->name),
                     .rank = tensor->rank};
@@ -122,6 +168,7 @@ ig_value *ig_onnx_tensor_value(ig_builder *b, ig_onnx_files *files, const ig_onn
                                tensor->name);
     for (int i = 0; i < type.rank; i++) type.dims[i] = ig_dim_const(b->dims, tensor->dims[i]);
     if (!ig_builder_ok(b)) return &b->placeholder;
+    if (tensor->sparse) return sparse_value(b, files, tensor, &type, count);
     if (!tensor->external) return inline_value(b, files->model, tensor, &type, (size_t)size);
 
     ingot_error error;
@@ -131,4 +178,12 @@ ig_value *ig_onnx_tensor_value(ig_builder *b, ig_onnx_files *files, const ig_onn
         return ig_builder_fail(b, error.status, "external data of tensor '%s': %s", tensor->name,
                                error.message);
     return in_place(b, &type, owner, data, (size_t)size);
+}
+
+ig_value *ig_onnx_tensor_value(ig_builder *b, ig_onnx_files *files, const ig_onnx_tensor *tensor)
+{
+    if (!ig_builder_ok(b)) return &b->placeholder;
+    ig_value *value = read_value(b, files, tensor);
+    files->failed |= !ig_builder_ok(b);
+    return value;
 }

@@ -1,8 +1,7 @@
-/* How a model's nodes connect: who defines each name, and an order that the nodes can run in. */
+/* How a graph's nodes connect: who defines each name, and an order that the nodes can run in. */
 #ifndef IG_IMPORT_ONNX_WIRING_H
 #define IG_IMPORT_ONNX_WIRING_H
 
-#include "graph/graph.h"
 #include "import/onnx/names.h"
 #include "import/onnx/schema.h"
 
@@ -10,20 +9,20 @@
 typedef struct {
     const ig_onnx_tensor *initializer;
     const ig_onnx_node *node;
-    bool wanted;     /* by a node, or as an output */
-    ig_value *value; /* for the importer to fill */
+    bool wanted;                /* by a node, or as an output */
+    const ig_onnx_node *reader; /* the last node of its own graph that takes it, or NULL */
 } ig_onnx_definition;
 
-typedef struct {
+typedef struct ig_onnx_wiring {
     ig_names names;
-    ig_onnx_definition *definitions;
-    const ig_onnx_node **order; /* the file's own, as far as that is valid */
+    ig_onnx_definition *definitions; /* numbered as the names */
+    const ig_onnx_node **order;      /* the file's own, as far as that is valid */
 } ig_onnx_wiring;
 
-/* Refuses names that are defined twice or never, and cycles. */
-ingot_status ig_onnx_wire(const ig_onnx_model *model, ig_arena *arena, ig_onnx_wiring *wiring,
-                          ingot_error *error);
-/* NULL for "" and for a name that nothing defines. */
-ig_onnx_definition *ig_onnx_definition_of(const ig_onnx_wiring *wiring, const char *name);
+/* Wires the graph and those within it. Refuses names that are defined twice in one graph or never,
+ * and cycles. */
+ingot_status ig_onnx_wire(ig_onnx_graph *graph, ig_arena *arena, ingot_error *error);
+/* NULL for "" and for a name that this graph does not define itself. */
+ig_onnx_definition *ig_onnx_definition_of(const ig_onnx_graph *graph, const char *name);
 
 #endif

@@ -45,15 +45,21 @@ static void for_each_model(void (*damage)(ig_blob *model, const char *path))
     ig_text_free(&pattern);
 }
 
+/* Trying every byte takes time as the square of the size. */
+static size_t step_in(const ig_blob *model)
+{
+    return model->size > 8192 ? 61 : 1;
+}
+
 static void truncate_everywhere(ig_blob *model, const char *path)
 {
-    for (size_t size = 0; size < model->size; size++)
+    for (size_t size = 0; size < model->size; size += step_in(model))
         assert_false(imports(model->data, size, path));
 }
 
 static void flip_a_bit_of_each_byte(ig_blob *model, const char *path)
 {
-    for (size_t at = 0; at < model->size; at++) {
+    for (size_t at = 0; at < model->size; at += step_in(model)) {
         model->data[at] ^= 1 << at % 8;
         imports(model->data, model->size, path);
         model->data[at] ^= 1 << at % 8;

@@ -175,7 +175,7 @@ const ig_onnx_operator ig_onnx_reshaping[] = {
     {"DepthToSpace", lower_depth_to_space, 1, 1, IG_TAKES_ANY, 0},
     {"Dropout", lower_dropout, 1, 3, IG_TAKES_FLOAT, 0},
     {"Flatten", lower_flatten, 1, 1, IG_TAKES_ANY, 0},
-    {"Identity", lower_identity, 1, 1, IG_TAKES_ANY, 0},
+    {"Identity", lower_identity, 1, 1, IG_TAKES_BUNDLES, 0},
     {"SpaceToDepth", lower_space_to_depth, 1, 1, IG_TAKES_ANY, 0},
     {"Squeeze", lower_squeeze, 1, 2, IG_TAKES_ANY, 0},
     {"Tile", lower_tile, 2, 2, IG_TAKES_ANY, 0},

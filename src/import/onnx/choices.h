@@ -1,0 +1,10 @@
+/* Operands that name axes, when only a run knows them. */
+#ifndef IG_IMPORT_ONNX_CHOICES_H
+#define IG_IMPORT_ONNX_CHOICES_H
+
+#include "import/onnx/lowering.h"
+
+/* Lowers the node once for each choice of axes, under branches. False if it has no such operand. */
+bool ig_onnx_lower_each_choice(ig_lowering *op);
+
+#endif
