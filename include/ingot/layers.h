@@ -131,11 +131,20 @@ typedef struct {
 /* Greedy non-maximum suppression of float `boxes` [batch, count, 4], with float `scores` and INT32
  * `classes` [batch, count]. Every box that scores over the FP32 scalar `min_score` takes part. One
  * is dropped if its IoU with a kept box of its class is over the FP32 scalar `max_iou`. NULL
- * classes with no error put all in one class. */
+ * classes with no error put all in one class.
+ * With scores [batch, count, labels], each score is a candidate of its own, whose index is
+ * box * labels + label, and the classes broadcast to the scores. */
 INGOT_API ingot_kept_boxes ingot_add_nms(ingot_network *network, ingot_tensor *boxes,
                                          ingot_box_format format, ingot_tensor *scores,
                                          ingot_tensor *classes, ingot_tensor *min_score,
                                          ingot_tensor *max_iou, int64_t limit);
+/* The same, but (d^2 / c^2)^power is taken off each IoU, where d is the distance between the two
+ * centres and c the diagonal of the box around both. A power of 0 takes nothing off. */
+INGOT_API ingot_kept_boxes ingot_add_distance_nms(ingot_network *network, ingot_tensor *boxes,
+                                                  ingot_box_format format, ingot_tensor *scores,
+                                                  ingot_tensor *classes, ingot_tensor *min_score,
+                                                  ingot_tensor *max_iou, float power,
+                                                  int64_t limit);
 
 /* ---- Pictures ---- */
 
@@ -162,11 +171,18 @@ typedef struct {
 
 #define INGOT_FRAME_FIELDS 11
 
+/* What of a frame and of its scaled copy coincide. */
+typedef enum {
+    INGOT_SAMPLE_EDGES = 0,  /* the outer edges, as in OpenCV and PyTorch */
+    INGOT_SAMPLE_CORNERS = 1 /* the centres of the corner pixels, as in Darknet */
+} ingot_sampling;
+
 /* Channel c of the result is byte * scale[c] + shift[c]; around the frame, the byte is `fill`. */
 typedef struct {
     ingot_pixel_format channels; /* RGB, BGR or GREY */
     ingot_dtype dtype;           /* FP32, FP16, BF16, or UINT8, which is rounded */
     float scale[3], shift[3], fill;
+    ingot_sampling sampling;
 } ingot_frame_target;
 
 /* Frames of any sizes and formats to one tensor [frames, channels, height, width] in one step,

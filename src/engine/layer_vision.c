@@ -97,20 +97,30 @@ ingot_choice ingot_add_top_k(ingot_network *network, ingot_tensor *tensor, int64
     return choice_of(b, ig_top_k(b, as_rows(b, x, last), type.dims[last]), type.rank, type.dims);
 }
 
-ingot_kept_boxes ingot_add_nms(ingot_network *network, ingot_tensor *boxes, ingot_box_format format,
-                               ingot_tensor *scores, ingot_tensor *classes, ingot_tensor *min_score,
-                               ingot_tensor *max_iou, int64_t limit)
+ingot_kept_boxes ingot_add_distance_nms(ingot_network *network, ingot_tensor *boxes,
+                                        ingot_box_format format, ingot_tensor *scores,
+                                        ingot_tensor *classes, ingot_tensor *min_score,
+                                        ingot_tensor *max_iou, float power, int64_t limit)
 {
     ig_builder *b = IG_BEGIN_LAYER(network, "nms", boxes, scores, min_score, max_iou);
     if (!b) return (ingot_kept_boxes){0};
     ig_value *operands[] = {ig_value_of(boxes), ig_value_of(scores),
                             classes ? ig_value_of(classes) : ig_const_integer(b, INGOT_INT32, 0),
                             ig_value_of(min_score), ig_value_of(max_iou)};
-    const ig_value *indices = ig_nms(b, operands, format, count_of(b, "the limit", limit));
+    const ig_value *indices =
+        ig_nms_by(b, operands, (ig_overlap){format, power}, count_of(b, "the limit", limit));
     if (!ig_builder_ok(b)) return (ingot_kept_boxes){0};
     ig_value *const *results = indices->node->outputs;
     return (ingot_kept_boxes){ig_end_layer(b, results[0]), ig_end_layer(b, results[1]),
                               ig_end_layer(b, results[2])};
+}
+
+ingot_kept_boxes ingot_add_nms(ingot_network *network, ingot_tensor *boxes, ingot_box_format format,
+                               ingot_tensor *scores, ingot_tensor *classes, ingot_tensor *min_score,
+                               ingot_tensor *max_iou, int64_t limit)
+{
+    return ingot_add_distance_nms(network, boxes, format, scores, classes, min_score, max_iou, 0,
+                                  limit);
 }
 
 ingot_tensor *ingot_add_frames(ingot_network *network, ingot_tensor *table, ingot_tensor *size,

@@ -278,6 +278,7 @@ static void code_frames(ig_codec *c, ingot_frame_target *target)
         target->shift[channel] = code_float(c, target->shift[channel]);
     }
     target->fill = code_float(c, target->fill);
+    target->sampling = (ingot_sampling)code_int(c, (int)target->sampling, INGOT_SAMPLE_CORNERS);
 }
 
 void ig_code_attributes(ig_codec *c, ig_node *node)
@@ -315,7 +316,9 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
         break;
     case IG_OP_RESIZE: code_resize(c, &node->resize); break;
     case IG_OP_NMS:
-        node->box_format = (ingot_box_format)code_int(c, (int)node->box_format, INGOT_BOX_CENTRE);
+        node->overlap.format =
+            (ingot_box_format)code_int(c, (int)node->overlap.format, INGOT_BOX_CENTRE);
+        node->overlap.distance_power = code_float(c, node->overlap.distance_power);
         break;
     case IG_OP_SCATTER:
     case IG_OP_PREFIX:

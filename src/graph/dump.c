@@ -170,6 +170,7 @@ static void put_frames(const dumper *d, const ingot_frame_target *target)
         target->fill);
     for (int channel = 0; channel < 3; channel++)
         PUT(d, " *%.9g%+.9g", target->scale[channel], target->shift[channel]);
+    if (target->sampling == INGOT_SAMPLE_CORNERS) PUT(d, " align_corners");
 }
 
 static void put_attributes(const dumper *d, const ig_node *node)
@@ -201,7 +202,11 @@ static void put_attributes(const dumper *d, const ig_node *node)
         put_window(d, &node->pool.window);
         break;
     case IG_OP_RESIZE: put_resize(d, &node->resize); break;
-    case IG_OP_NMS: PUT(d, node->box_format == INGOT_BOX_CENTRE ? " centre" : " corners"); break;
+    case IG_OP_NMS:
+        PUT(d, node->overlap.format == INGOT_BOX_CENTRE ? " centre" : " corners");
+        if (node->overlap.distance_power != 0)
+            PUT(d, " distance_power=%.9g", node->overlap.distance_power);
+        break;
     case IG_OP_SCATTER:
     case IG_OP_PREFIX:
         PUT(d, " %s",

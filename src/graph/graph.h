@@ -171,6 +171,12 @@ typedef struct {
     bool descending;     /* sort */
 } ig_irregular;
 
+/* How NMS measures two boxes: by their IoU, less (d^2 / c^2)^distance_power unless that is 0. */
+typedef struct {
+    ingot_box_format format;
+    float distance_power;
+} ig_overlap;
+
 /* The model's nodes that a node came from, as indices of ig_graph.sources, ascending; the first
  * IG_MAX_ORIGINS of them. */
 typedef struct {
@@ -197,7 +203,7 @@ struct ig_node {
         ig_normalize normalize;
         ig_pool pool;
         ig_resize resize;
-        ingot_box_format box_format; /* nms */
+        ig_overlap overlap; /* nms */
         ingot_frame_target frames;
         ig_irregular irregular;
     };

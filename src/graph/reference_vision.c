@@ -56,12 +56,19 @@ ingot_status ig_evaluate_largest(const ig_job *job)
     return INGOT_OK;
 }
 
+/* Of the scores, the classes, or one coordinate of the boxes. */
+static double of_candidate(const ig_tensor *x, int64_t image, int64_t candidate, int coordinate)
+{
+    int64_t offset = offset_of(x, image, candidate / x->dims[2], candidate % x->dims[2]);
+    return ig_get_real(x->data, x->dtype, offset + (coordinate ? coordinate * x->strides[3] : 0));
+}
+
 static void corners_of(const ig_job *job, int64_t image, int64_t box, float *corners)
 {
     for (int axis = 0; axis < 2; axis++) {
-        float first = (float)get(job->inputs, image, box, axis),
-              second = (float)get(job->inputs, image, box, 2 + axis);
-        bool centred = job->node->box_format == INGOT_BOX_CENTRE;
+        float first = (float)of_candidate(job->inputs, image, box, axis),
+              second = (float)of_candidate(job->inputs, image, box, 2 + axis);
+        bool centred = job->node->overlap.format == INGOT_BOX_CENTRE;
         corners[axis] = centred ? first - second / 2 : first;
         corners[2 + axis] = centred ? first + second / 2 : second;
     }
@@ -69,27 +76,30 @@ static void corners_of(const ig_job *job, int64_t image, int64_t box, float *cor
 
 static bool suppresses(const ig_job *job, int64_t image, int64_t kept, int64_t box)
 {
-    if (get(&job->inputs[2], image, kept, 0) != get(&job->inputs[2], image, box, 0)) return false;
-    float a[4], b[4];
+    const ig_tensor *classes = &job->inputs[2];
+    if (of_candidate(classes, image, kept, 0) != of_candidate(classes, image, box, 0)) return false;
+    float a[4], b[4], power = job->node->overlap.distance_power;
     corners_of(job, image, kept, a);
     corners_of(job, image, box, b);
     float shared = fmaxf(0, fminf(a[2], b[2]) - fmaxf(a[0], b[0])) *
                    fmaxf(0, fminf(a[3], b[3]) - fmaxf(a[1], b[1]));
     float first = (a[2] - a[0]) * (a[3] - a[1]), second = (b[2] - b[0]) * (b[3] - b[1]);
-    return shared / (first + second - shared) > get(&job->inputs[4], 0, 0, 0);
+    float penalty = power != 0 ? powf(ig_box_distance(a, b), power) : 0;
+    return shared / (first + second - shared) - penalty > get(&job->inputs[4], 0, 0, 0);
 }
 
 ingot_status ig_evaluate_nms(const ig_job *job)
 {
     const ig_tensor *scores = &job->inputs[1];
-    int64_t limit = job->outputs[0].dims[1];
-    entry *boxes = IG_ARENA_NEW(job->scratch, entry, scores->dims[1]);
+    int64_t limit = job->outputs[0].dims[1], total = scores->dims[1] * scores->dims[2];
+    entry *boxes = IG_ARENA_NEW(job->scratch, entry, total);
     if (!boxes) return IG_NO_MEMORY(job->error);
     for (int64_t image = 0; image < scores->dims[0]; image++) {
         int64_t count = 0, kept = 0;
-        for (int64_t box = 0; box < scores->dims[1]; box++)
-            if (get(scores, image, box, 0) > get(&job->inputs[3], 0, 0, 0))
-                boxes[count++] = (entry){get(scores, image, box, 0), box};
+        for (int64_t box = 0; box < total; box++) {
+            double score = of_candidate(scores, image, box, 0);
+            if (score > get(&job->inputs[3], 0, 0, 0)) boxes[count++] = (entry){score, box};
+        }
         qsort(boxes, (size_t)count, sizeof *boxes, best_first);
         for (int64_t i = 0; i < count && kept <= limit; i++) {
             int64_t other = 0;
@@ -121,15 +131,16 @@ static double pixel_colour(const ingot_frame_row *frame, int64_t x, int64_t y, i
 }
 
 static double frame_colour(const ingot_frame_row *frame, int64_t x, int64_t y, int colour,
-                           double fill)
+                           const ingot_frame_target *target)
 {
     const int64_t at[] = {x - frame->left, y - frame->top}, sizes[] = {frame->width, frame->height};
     const int64_t scaled[] = {frame->scaled_width, frame->scaled_height};
     double position[2], sum = 0;
     for (int axis = 0; axis < 2; axis++) {
-        if (!ig_frame_is_present(frame) || at[axis] < 0 || at[axis] >= scaled[axis]) return fill;
-        float source = ((float)at[axis] + 0.5f) * ((float)sizes[axis] / (float)scaled[axis]);
-        position[axis] = fmin(fmax(source - 0.5f, 0), (double)(sizes[axis] - 1));
+        if (!ig_frame_is_present(frame) || at[axis] < 0 || at[axis] >= scaled[axis])
+            return target->fill;
+        float source = ig_sample_position(target->sampling, at[axis], sizes[axis], scaled[axis]);
+        position[axis] = fmin(fmax(source, 0), (double)(sizes[axis] - 1));
     }
     for (int64_t row = (int64_t)position[1]; row <= (int64_t)ceil(position[1]); row++)
         for (int64_t column = (int64_t)position[0]; column <= (int64_t)ceil(position[0]); column++)
@@ -152,7 +163,7 @@ ingot_status ig_evaluate_frames(const ig_job *job)
         memcpy(&frame, fields, sizeof frame);
         double rgb[3];
         for (int colour = 0; colour < 3; colour++)
-            rgb[colour] = frame_colour(&frame, at.coords[3], at.coords[2], colour, target->fill);
+            rgb[colour] = frame_colour(&frame, at.coords[3], at.coords[2], colour, target);
         int64_t channel = at.coords[1];
         double byte = target->channels == INGOT_PIXELS_GREY
                           ? 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]

@@ -32,6 +32,23 @@ static bool is(const ig_value *value, ingot_dtype dtype, int rank, const ig_dim 
     return ig_register_type(value->type.dtype) == dtype && ig_same_shape(&value->type, &type);
 }
 
+static const char *nms_problem(const ig_dims *pool, const ig_node *node)
+{
+    ig_value *const *in = node->inputs;
+    const ig_dim *dims = in[0]->type.dims;
+    IG_REQUIRE(is(in[0], INGOT_FLOAT32, 4, dims) && ig_dim_const_or(pool, dims[3], 0) == 4,
+               "the boxes must be [batch, count, 4], in float32, float16 or bfloat16");
+    IG_REQUIRE(is(in[1], INGOT_FLOAT32, 3, dims), "the scores must be a float for each box");
+    IG_REQUIRE(is(in[2], INGOT_INT32, 3, dims), "the classes must be an int32 for each box");
+    IG_REQUIRE(is(in[3], INGOT_FLOAT32, 0, dims) && is(in[4], INGOT_FLOAT32, 0, dims),
+               "the thresholds must be float scalars");
+    IG_REQUIRE((unsigned)node->overlap.format <= INGOT_BOX_CENTRE,
+               "the format of the boxes is unknown");
+    IG_REQUIRE(isfinite(node->overlap.distance_power) && node->overlap.distance_power >= 0,
+               "the power of the distance must be finite and not negative");
+    return NULL;
+}
+
 static const char *operands_problem(const ig_dims *pool, const ig_node *node)
 {
     ig_value *const *in = node->inputs;
@@ -42,20 +59,15 @@ static const char *operands_problem(const ig_dims *pool, const ig_node *node)
                    "the table must be int64 [frames, INGOT_FRAME_FIELDS]");
         IG_REQUIRE((unsigned)node->frames.channels <= INGOT_PIXELS_GREY,
                    "the channels must be RGB, BGR or grey");
+        IG_REQUIRE((unsigned)node->frames.sampling <= INGOT_SAMPLE_CORNERS,
+                   "the way of sampling is unknown");
         return NULL;
     }
+    if (node->op == IG_OP_NMS) return nms_problem(pool, node);
     IG_REQUIRE(is(in[0], INGOT_FLOAT32, 3, dims),
                "the input must be float32, float16 or bfloat16, of the right rank");
     IG_REQUIRE(node->op != IG_OP_MASKED_MAX || is(in[1], INGOT_BOOL, 2, dims),
                "the mask must be a bool for each row");
-    if (node->op != IG_OP_NMS) return NULL;
-    IG_REQUIRE(ig_dim_const_or(pool, dims[2], 0) == 4, "the boxes must be [batch, count, 4]");
-    IG_REQUIRE(is(in[1], INGOT_FLOAT32, 2, dims), "the scores must be a float for each box");
-    IG_REQUIRE(is(in[2], INGOT_INT32, 2, dims), "the classes must be an int32 for each box");
-    IG_REQUIRE(is(in[3], INGOT_FLOAT32, 0, dims) && is(in[4], INGOT_FLOAT32, 0, dims),
-               "the thresholds must be float scalars");
-    IG_REQUIRE((unsigned)node->box_format <= INGOT_BOX_CENTRE,
-               "the format of the boxes is unknown");
     return NULL;
 }
 
@@ -122,19 +134,40 @@ ig_value *ig_top_k(ig_builder *b, ig_value *x, ig_dim k)
     return emit(b, (ig_node){.op = IG_OP_TOP_K, .inputs = &x, .output_count = 2}, types);
 }
 
-ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit)
+/* With an axis of size 1 for the labels, unless x has `rank` axes already. */
+static ig_value *with_labels(ig_builder *b, ig_value *x, int rank)
 {
-    const ig_dim *dims = operands[0]->type.dims;
-    if (ig_builder_ok(b) && operands[0]->type.rank != 3)
-        return ig_fail_on_shapes(b, "the boxes must be [batch, count, 4]", &operands[0]->type,
-                                 NULL);
-    ig_value *fitted[] = {operands[0], ig_broadcast(b, operands[1], 2, dims),
-                          ig_broadcast(b, operands[2], 2, dims), operands[3], operands[4]};
+    const ig_dim *dims = x->type.dims;
+    if (x->type.rank == rank) return x;
+    return ig_reshape(b, x, rank, (ig_dim[]){dims[0], dims[1], IG_ONE, dims[2]});
+}
+
+ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overlap, ig_dim limit)
+{
+    const ig_type *boxes = &operands[0]->type, *scores = &operands[1]->type;
+    bool labelled = scores->rank == 3;
+    if (ig_builder_ok(b) && boxes->rank != 3 && !(labelled && boxes->rank == 4))
+        return ig_fail_on_shapes(b, "the boxes must be [batch, count, 4]", boxes, NULL);
+    if (!ig_builder_ok(b)) return &b->placeholder;
+    ig_dim dims[] = {boxes->dims[0], boxes->dims[1], labelled ? scores->dims[2] : IG_ONE,
+                     boxes->dims[boxes->rank - 1]};
+    ig_value *fitted[] = {ig_broadcast(b, with_labels(b, operands[0], 4), 4, dims), NULL, NULL,
+                          operands[3], operands[4]};
+    for (int i = 1; i <= 2; i++)
+        fitted[i] = with_labels(b, ig_broadcast(b, operands[i], labelled ? 3 : 2, dims), 3);
+    ig_add_guard(b, IG_GUARD_AT_MOST, ig_dim_mul(b->dims, dims[1], dims[2]),
+                 ig_dim_const(b->dims, 1 << 30),
+                 "there are more than the 2^30 scores that this layer takes", scores, NULL);
     ig_type types[] = {ig_type_of(INGOT_INT32, 2, (ig_dim[]){dims[0], limit}),
                        ig_type_of(INGOT_INT32, 1, dims), ig_type_of(INGOT_BOOL, 1, dims)};
-    return emit(
-        b, (ig_node){.op = IG_OP_NMS, .inputs = fitted, .output_count = 3, .box_format = format},
-        types);
+    return emit(b,
+                (ig_node){.op = IG_OP_NMS, .inputs = fitted, .output_count = 3, .overlap = overlap},
+                types);
+}
+
+ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit)
+{
+    return ig_nms_by(b, operands, (ig_overlap){.format = format}, limit);
 }
 
 ig_value *ig_frames(ig_builder *b, ig_value *table, ig_dim height, ig_dim width,

@@ -5,14 +5,22 @@
 
 #include "graph/builder.h"
 
+#include <math.h>
 #include <string.h>
+
+enum { IG_NO_SUPPRESSION = 2 };
 
 /* Each returns its first result; the others are in its node. */
 /* Values and indices [A, B]. */
 ig_value *ig_masked_max(ig_builder *b, ig_value *x, ig_value *mask);
 /* Values and indices [A, B, k]. */
 ig_value *ig_top_k(ig_builder *b, ig_value *x, ig_dim k);
-/* Indices, counts, and whether the limit cut any. */
+/* Indices, counts, and whether the limit cut any. With scores [batch, count, labels], each score is
+ * a candidate, numbered box * labels + label; the classes broadcast to the scores, and the boxes
+ * may be [batch, count, labels or 1, 4]. A most IoU of IG_NO_SUPPRESSION compares no boxes. The
+ * node always has boxes of rank 4, and scores and classes of rank 3. */
+ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overlap, ig_dim limit);
+/* By plain IoU. */
 ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit);
 ig_value *ig_frames(ig_builder *b, ig_value *table, ig_dim height, ig_dim width,
                     const ingot_frame_target *target);
@@ -35,6 +43,29 @@ static inline uint64_t ig_rank_key(float value, uint32_t index)
 static inline uint32_t ig_key_index(uint64_t key)
 {
     return ~(uint32_t)key;
+}
+
+/* Of two boxes as corners: the squared distance between their centres, over the squared diagonal of
+ * the box around both. */
+static inline float ig_box_distance(const float *a, const float *b)
+{
+    float apart = 0, diagonal = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        float gap = (a[axis] + a[2 + axis] - (b[axis] + b[2 + axis])) / 2;
+        float side = fmaxf(a[2 + axis], b[2 + axis]) - fminf(a[axis], b[axis]);
+        apart += gap * gap;
+        diagonal += side * side;
+    }
+    return diagonal > 0 ? apart / diagonal : 0;
+}
+
+/* Where pixel `at` of `scaled` lies among `size` pixels, whose centres are at whole numbers. */
+static inline float ig_sample_position(ingot_sampling sampling, int64_t at, int64_t size,
+                                       int64_t scaled)
+{
+    if (sampling == INGOT_SAMPLE_CORNERS)
+        return (float)at * ((float)(size - 1) / (float)(scaled > 1 ? scaled - 1 : 1));
+    return ((float)at + 0.5f) * ((float)size / (float)scaled) - 0.5f;
 }
 
 /* From Y, U and V less their zero levels, to R, G and B. */

@@ -1,5 +1,6 @@
 #include "import/sniff.h"
 
+#include "import/darknet/darknet.h"
 #include "import/protobuf.h"
 
 #include <ctype.h>
@@ -209,6 +210,7 @@ ingot_status ig_sniff(const uint8_t *bytes, size_t size, ingot_error *error)
 
 const char *ig_sniff_format(const uint8_t *bytes, size_t size)
 {
+    if (ig_is_darknet(bytes, size)) return "a Darknet model";
     const verdict *found = size ? identify((content){bytes, size}) : &UNKNOWN;
     if (found == &UNKNOWN) return NULL;
     return found ? found->what : "an ONNX model";

@@ -183,6 +183,11 @@ static ingot_status guess_table(evidence *e, const model_tensor *table, ingot_bo
 {
     const int64_t *dims = table->shape.dims, named = e->classes ? e->classes + e->extra : -8;
     const ingot_engine *engine = e->from->engine;
+    if (e->vision->darknet) {
+        e->by_metadata = true;
+        *layout = INGOT_LAYOUT_YOLOV5;
+        return INGOT_OK;
+    }
     if (ig_vision_metadata_is(engine, "end2end", "True") ||
         strstr(ig_vision_metadata(engine, "args"), "'nms': True")) {
         e->by_metadata = true;

@@ -1,6 +1,5 @@
 /* From a detector's outputs to boxes in the frame's pixels. */
-#include "box_layout.h"
-#include "side_step.h"
+#include "darknet.h"
 
 #include <string.h>
 
@@ -145,9 +144,8 @@ static candidates find_candidates(sketch *s, const box_layout *found)
     return (candidates){fields(s, rows, 0, 4), best.values, best.indices};
 }
 
-static void make_post(sketch *s, const void *layout)
+static chosen_boxes choose(sketch *s, const box_layout *found)
 {
-    const box_layout *found = layout;
     const ingot_vision_options *options = s->from->options;
     ingot_network *net = s->net;
     candidates all = find_candidates(s, found);
@@ -157,12 +155,22 @@ static void make_post(sketch *s, const void *layout)
         net, all.boxes, s->vision->centred_boxes ? INGOT_BOX_CENTRE : INGOT_BOX_CORNERS, all.scores,
         options->per_class ? all.classes : NULL, number(s, options->min_score), number(s, max_iou),
         options->max_detections);
-    ingot_tensor *boxes = ingot_add_take(net, all.boxes, RESHAPE(s, kept.indices, 3, 0, 0, 1), 1);
-    ingot_network_add_output(net, "boxes", as_float(s, boxes));
-    ingot_network_add_output(net, "scores", ingot_add_take(net, all.scores, kept.indices, 1));
-    ingot_network_add_output(net, "classes", ingot_add_take(net, all.classes, kept.indices, 1));
-    ingot_network_add_output(net, "counts", kept.counts);
-    ingot_network_add_output(net, "cut", kept.cut);
+    return (chosen_boxes){ingot_add_take(net, all.boxes, RESHAPE(s, kept.indices, 3, 0, 0, 1), 1),
+                          ingot_add_take(net, all.scores, kept.indices, 1),
+                          ingot_add_take(net, all.classes, kept.indices, 1), kept.counts, kept.cut};
+}
+
+static void make_post(sketch *s, const void *layout)
+{
+    const box_layout *found = layout;
+    chosen_boxes chosen = s->vision->darknet && found->layout == INGOT_LAYOUT_YOLOV5
+                              ? ig_vision_choose_as_darknet(s, found)
+                              : choose(s, found);
+    ingot_network_add_output(s->net, "boxes", as_float(s, chosen.boxes));
+    ingot_network_add_output(s->net, "scores", chosen.scores);
+    ingot_network_add_output(s->net, "classes", chosen.classes);
+    ingot_network_add_output(s->net, "counts", chosen.counts);
+    ingot_network_add_output(s->net, "cut", chosen.cut);
 }
 
 static ingot_status set_up(ingot_vision *vision, const setting *from, ingot_error *error)

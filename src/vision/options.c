@@ -99,6 +99,7 @@ ingot_status ingot_vision_options_set_fill(ingot_vision_options *options, int by
                                            ingot_error *error)
 {
     SET_WITHIN(fill, byte, 0, 255, "the fill");
+    options->has_fill = true;
     return INGOT_OK;
 }
 

@@ -13,7 +13,7 @@ struct ingot_vision_options {
     char *cache_dir;
     int batch;
 
-    bool has_fit, has_colour_order, has_mean, has_std, has_intensity;
+    bool has_fit, has_fill, has_colour_order, has_mean, has_std, has_intensity;
     ingot_fit fit;
     float crop_fraction;
     int fill;

@@ -25,19 +25,22 @@ static bool follows_imagenet(const ingot_vision *vision, const setting *from)
            !ig_vision_metadata_is(from->engine, "task", "classify");
 }
 
-static void choose_fit(ingot_vision *vision, const setting *from)
+static void choose_fit(ingot_vision *vision, const setting *from, ingot_frame_target *target)
 {
     const ingot_vision_options *options = from->options;
     float custom = follows_imagenet(vision, from) ? 224.0F / 256 : 1;
     vision->crop_fraction = options->crop_fraction != 0 ? options->crop_fraction : custom;
-    const char *source = origin(options->has_fit, false);
+    target->fill = vision->darknet && !options->has_fill ? 127.5F : (float)options->fill;
+    target->sampling = vision->darknet ? INGOT_SAMPLE_CORNERS : INGOT_SAMPLE_EDGES;
+    const char *source =
+        vision->darknet && !options->has_fit ? "as in Darknet" : origin(options->has_fit, false);
     if (vision->fit == INGOT_FIT_STRETCH)
         ig_vision_assume(vision, "fit: stretch (%s)", source);
     else if (vision->fit == INGOT_FIT_CROP)
         ig_vision_assume(vision, "fit: centre crop of %.4g%% (%s)", 100 * vision->crop_fraction,
                          origin(options->has_fit || options->crop_fraction != 0, false));
     else
-        ig_vision_assume(vision, "fit: centred letterbox, filled with %d (%s)", options->fill,
+        ig_vision_assume(vision, "fit: centred letterbox, filled with %g (%s)", target->fill,
                          source);
 }
 
@@ -71,6 +74,7 @@ static const normalisation *stated_normalisation(const ingot_engine *engine)
         {"Image.NominalPixelRange",
          "NominalRange_16_235",
          {219 / 255.0F, {-16, -16, -16}, {1, 1, 1}}},
+        {"framework", "darknet", {1 / 255.0F, {0}, {1, 1, 1}}},
         {"author", "Ultralytics", {1 / 255.0F, {0}, {1, 1, 1}}},
     };
     for (size_t i = 0; i < COUNT(statements); i++)
@@ -116,10 +120,7 @@ static normalisation choose_normalisation(ingot_vision *vision, const setting *f
 static void make_pre(sketch *s, const void *target)
 {
     const vision_model *model = &s->vision->model;
-    int64_t batch = model->input.declared.dims[0];
-    ingot_tensor_info rows = {"frames", INGOT_INT64, {2, {batch, INGOT_FRAME_FIELDS}}, {NULL}};
-    if (batch == INGOT_DYNAMIC) rows.dim_names[0] = "batch";
-    ingot_tensor *table = ingot_add_input(s->net, &rows);
+    ingot_tensor *table = ig_vision_add_frame_table(s);
     ingot_tensor *size =
         ig_vision_add_size_input(s, model->stride ? INGOT_DYNAMIC : model->size[HEIGHT],
                                  model->stride ? INGOT_DYNAMIC : model->size[WIDTH]);
@@ -135,8 +136,8 @@ ingot_status ig_vision_set_up_frames(ingot_vision *vision, const setting *from, 
                            "the model's input '%s' is %s; pictures can become float32, float16, "
                            "bfloat16 or uint8",
                            input->name, ingot_dtype_name(input->dtype));
-    ingot_frame_target target = {.dtype = input->dtype, .fill = (float)from->options->fill};
-    choose_fit(vision, from);
+    ingot_frame_target target = {.dtype = input->dtype};
+    choose_fit(vision, from, &target);
     TRY(choose_colours(vision, from, &target.channels, error));
     normalisation n = choose_normalisation(vision, from, target.channels);
     for (int c = 0; c < 3; c++) {
@@ -146,7 +147,7 @@ ingot_status ig_vision_set_up_frames(ingot_vision *vision, const setting *from, 
     return ig_vision_build_step(vision, from, &vision->pre, make_pre, &target, error);
 }
 
-/* Ties go to the even size, as in Ultralytics' letterbox. */
+/* Ties go to the even size, as in Ultralytics' letterbox. Darknet rounds down. */
 static void scale_frame(const ingot_vision *vision, ingot_frame_row *row)
 {
     double across = vision->model.size[WIDTH] / (double)row->width;
@@ -155,8 +156,9 @@ static void scale_frame(const ingot_vision *vision, ingot_frame_row *row)
         across = down = fmax(across, down) / vision->crop_fraction;
     else if (vision->fit != INGOT_FIT_STRETCH)
         across = down = fmin(across, down);
-    row->scaled_width = llrint(fmax(1, (double)row->width * across));
-    row->scaled_height = llrint(fmax(1, (double)row->height * down));
+    double less = vision->darknet ? 0.5 - 1e-7 : 0;
+    row->scaled_width = llrint(fmax(1, (double)row->width * across - less));
+    row->scaled_height = llrint(fmax(1, (double)row->height * down - less));
 }
 
 /* The least multiple of the stride that holds all the frames. */
@@ -200,11 +202,8 @@ ingot_status ig_vision_place_frames(ingot_vision *vision, batch_slot *slot, ingo
 ingot_status ig_vision_enqueue_pre(ingot_vision *vision, batch_slot *slot, ingot_error *error)
 {
     ingot_context *context = vision->pre.context;
-    ingot_shape rows = {2, {(int64_t)slot->padded_count, INGOT_FRAME_FIELDS}};
-    TRY(ingot_context_set_shape(context, TABLE_INPUT, &rows, error));
+    TRY(ig_vision_bind_frame_table(&vision->pre, TABLE_INPUT, slot, error));
     TRY(ig_vision_set_size_input(&vision->pre, SIZE_INPUT, slot->size[HEIGHT], slot->size[WIDTH],
                                  error));
-    TRY(ingot_context_bind_input(context, TABLE_INPUT, slot->table.device, slot->table.device_bytes,
-                                 INGOT_MEMORY_DEVICE, error));
     return ingot_context_enqueue(context, vision->stream, error);
 }

@@ -57,6 +57,24 @@ ingot_tensor *ig_vision_add_source(sketch *s, size_t output, source_form form)
     return ingot_add_input(s->net, &info);
 }
 
+ingot_tensor *ig_vision_add_frame_table(sketch *s)
+{
+    int64_t batch = s->vision->model.input.declared.dims[0];
+    ingot_tensor_info rows = {"frames", INGOT_INT64, {2, {batch, INGOT_FRAME_FIELDS}}, {NULL}};
+    if (batch == INGOT_DYNAMIC) rows.dim_names[0] = "batch";
+    s->step->reads_frames = true;
+    return ingot_add_input(s->net, &rows);
+}
+
+ingot_status ig_vision_bind_frame_table(const side_step *step, size_t input, const batch_slot *slot,
+                                        ingot_error *error)
+{
+    ingot_shape rows = {2, {(int64_t)slot->padded_count, INGOT_FRAME_FIELDS}};
+    TRY(ingot_context_set_shape(step->context, input, &rows, error));
+    return ingot_context_bind_input(step->context, input, slot->table.device,
+                                    slot->table.device_bytes, INGOT_MEMORY_DEVICE, error);
+}
+
 ingot_tensor *ig_vision_add_size_input(sketch *s, int64_t height, int64_t width)
 {
     ingot_tensor_info info = {"size", INGOT_UINT8, {3, {0, height, width}}, {NULL}};
@@ -131,10 +149,18 @@ ingot_status ig_vision_bind_sources(const ingot_vision *vision, const side_step 
     return INGOT_OK;
 }
 
+static ingot_status bind_post_inputs(const ingot_vision *vision, const batch_slot *slot,
+                                     ingot_error *error)
+{
+    const side_step *post = &vision->post;
+    if (post->reads_frames) TRY(ig_vision_bind_frame_table(post, post->source_count, slot, error));
+    return ig_vision_bind_sources(vision, post, WHOLE_BATCH, error);
+}
+
 ingot_status ig_vision_lay_out_parts(ingot_vision *vision, ingot_error *error)
 {
     const side_step *post = &vision->post;
-    TRY(ig_vision_bind_sources(vision, post, WHOLE_BATCH, error));
+    TRY(bind_post_inputs(vision, &(batch_slot){.padded_count = vision->info.batch}, error));
     for (size_t i = 0; i < ingot_engine_output_count(post->engine); i++) {
         ingot_shape shape;
         TRY(ingot_context_output_shape(post->context, i, &shape, error));
@@ -155,7 +181,7 @@ ingot_status ig_vision_enqueue_parts(ingot_vision *vision, batch_slot *slot, ing
 {
     const side_step *post = &vision->post;
     const size_t *offsets = vision->part_offsets;
-    TRY(ig_vision_bind_sources(vision, post, WHOLE_BATCH, error));
+    TRY(bind_post_inputs(vision, slot, error));
     for (size_t i = 0; i < ingot_engine_output_count(post->engine); i++)
         TRY(ingot_context_bind_output(post->context, i, slot->results.device + offsets[i],
                                       offsets[i + 1] - offsets[i], INGOT_MEMORY_DEVICE, error));

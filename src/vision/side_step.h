@@ -28,6 +28,10 @@ typedef struct {
 
 /* One of the model's outputs, as an input. These come before any other input. */
 ingot_tensor *ig_vision_add_source(sketch *s, size_t output, source_form form);
+/* An input of an ingot_frame_row for each frame of the batch. */
+ingot_tensor *ig_vision_add_frame_table(sketch *s);
+ingot_status ig_vision_bind_frame_table(const side_step *step, size_t input, const batch_slot *slot,
+                                        ingot_error *error);
 /* An empty input [0, height, width]; a side of INGOT_DYNAMIC is set for each run. */
 ingot_tensor *ig_vision_add_size_input(sketch *s, int64_t height, int64_t width);
 ingot_status ig_vision_set_size_input(const side_step *step, size_t input, int64_t height,

@@ -54,6 +54,7 @@ typedef struct {
     ingot_engine *engine;
     ingot_context *context;
     size_t sources[MAX_SOURCES], source_count; /* the model's outputs that are its first inputs */
+    bool reads_frames;                         /* the table of frames is the input after those */
 } side_step;
 
 /* ---- A batch on its way ---- */
@@ -123,6 +124,7 @@ struct ingot_vision {
     void *upload_stream, *stream, *download_stream;
     frame_copier *copier;
 
+    bool darknet; /* whose own rules then scale the frames and choose the boxes */
     ingot_fit fit;
     float crop_fraction;
     /* Where post's outputs lie in a slot's results, and then their end. */

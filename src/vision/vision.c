@@ -66,6 +66,10 @@ ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task t
     vision->log_user = from.options->log_user;
     vision->gpu = ingot_engine_get_info(engine)->device_kind != INGOT_DEVICE_CPU;
     vision->fit = ig_vision_fit(task, from.options);
+    vision->darknet = ig_vision_metadata_is(engine, "framework", "darknet");
+    if (vision->darknet && !from.options->has_fit)
+        vision->fit = ig_vision_metadata_is(engine, "letter_box", "1") ? INGOT_FIT_FULL_LETTERBOX
+                                                                       : INGOT_FIT_STRETCH;
     ingot_status status = set_up(vision, &from, error);
     if (status == INGOT_OK)
         *out = vision;

@@ -25,6 +25,21 @@ static void suppression(kit *k, const test_case *self)
     output_all(k, ig_nms(k->b, operands, INGOT_BOX_CENTRE, kit_dim(k, 600)));
 }
 
+/* Scores that lie densely, and scores that lie label by label. */
+static void labelled_suppression(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *operands[] = {kit_input(k, k->real, "?2 ?90 4"), kit_input(k, k->real, "?2 ?90 5"),
+                            kit_input(k, INGOT_INT32, "5"), ig_const_real(k->b, INGOT_FLOAT32, 0.1),
+                            ig_const_real(k->b, INGOT_FLOAT32, 0.1)};
+    output_all(k, ig_nms_by(k->b, operands, (ig_overlap){INGOT_BOX_CENTRE, 0.6f}, kit_dim(k, 300)));
+    operands[0] = kit_input(k, k->real, "?2 ?90 5 4");
+    operands[1] = ig_transpose(k->b, kit_input(k, k->real, "?2 5 ?90"), (int[]){0, 2, 1});
+    output_all(k, ig_nms(k->b, operands, INGOT_BOX_CORNERS, kit_dim(k, 300)));
+    operands[4] = ig_const_real(k->b, INGOT_FLOAT32, IG_NO_SUPPRESSION);
+    output_all(k, ig_nms(k->b, operands, INGOT_BOX_CORNERS, kit_dim(k, 40)));
+}
+
 /* A table holds addresses, so only the fill is checked here; the layers' own tests have pixels. */
 static void empty_frames(kit *k, const test_case *self)
 {
@@ -34,13 +49,16 @@ static void empty_frames(kit *k, const test_case *self)
         k->b, &(ig_type){INGOT_INT64, 2, {kit_dim(k, 2), kit_dim(k, INGOT_FRAME_FIELDS)}}, &rows);
     const ig_dim *size = kit_input(k, INGOT_UINT8, "0 ?7 ?131")->type.dims;
     kit_output(
-        k, ig_frames(k->b, table, size[1], size[2],
-                     &(ingot_frame_target){INGOT_PIXELS_BGR, k->real, {1, 2, 3}, {0, -1, 1}, 9}));
+        k,
+        ig_frames(k->b, table, size[1], size[2],
+                  &(ingot_frame_target){
+                      INGOT_PIXELS_BGR, k->real, {1, 2, 3}, {0, -1, 1}, 9, INGOT_SAMPLE_CORNERS}));
 }
 
 static const test_case cases[] = {
     {"masked max and top-k", FP32 | FP16 | SMALL, ranking},
     {"nms", FP32 | FP16 | SMALL, suppression},
+    {"nms of labels", FP32 | FP16 | SMALL, labelled_suppression},
     {"frames", FP32 | FP16 | SMALL, empty_frames},
 };
 const case_table vision_cases = CASE_TABLE(cases);

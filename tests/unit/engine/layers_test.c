@@ -306,9 +306,11 @@ static void a_frame_is_scaled_placed_and_converted(void **state)
                               {7, 2, 11, 2, 2, 2, INGOT_PIXELS_NV12, -1, 0, 3, 1}};
     ingot_tensor *table = input(&t, INGOT_INT64, SHAPE(2, INGOT_FRAME_FIELDS), NULL),
                  *size = input(&t, INGOT_UINT8, SHAPE(0, 1, 5), NULL);
-    output(&t, ingot_add_frames(
-                   t.net, table, size,
-                   &(ingot_frame_target){INGOT_PIXELS_RGB, INGOT_UINT8, {1, 1, 2}, {0, 1, 0}, 9}));
+    output(&t,
+           ingot_add_frames(
+               t.net, table, size,
+               &(ingot_frame_target){
+                   INGOT_PIXELS_RGB, INGOT_UINT8, {1, 1, 2}, {0, 1, 0}, 9, INGOT_SAMPLE_EDGES}));
     run_frames(&t, bytes, sizeof bytes, rows, 2);
     EXPECT(&t.outputs[0], 9, 20, 45, 95, 120, 10, 11, 36, 86, 111, 18, 0, 50, 150, 200, 254, 254, 9,
            9, 9, 1, 1, 10, 10, 10, 0, 0, 18, 18, 18);
@@ -328,12 +330,13 @@ static void frames_of_every_format_match_the_reference(void **state)
                               {0}};
     ingot_tensor *table = input(&t, INGOT_INT64, SHAPE(IG_COUNT(rows), INGOT_FRAME_FIELDS), NULL),
                  *size = input(&t, INGOT_UINT8, SHAPE(0, 19, 131), NULL);
-    ingot_frame_target target = {
-        INGOT_PIXELS_BGR, INGOT_FLOAT16, {0.004f, 0.005f, 0.006f}, {0, -0.5f, 1}, 114};
+    ingot_frame_target target = {INGOT_PIXELS_BGR, INGOT_FLOAT16, {0.004f, 0.005f, 0.006f},
+                                 {0, -0.5f, 1},    114,           INGOT_SAMPLE_EDGES};
     output(&t, ingot_add_transpose(t.net, ingot_add_frames(t.net, table, size, &target),
                                    (int[]){0, 2, 3, 1}));
     target.channels = INGOT_PIXELS_GREY;
     target.dtype = INGOT_FLOAT32;
+    target.sampling = INGOT_SAMPLE_CORNERS;
     output(&t, ingot_add_frames(t.net, table, size, &target));
     run_frames(&t, bytes, sizeof bytes, rows, IG_COUNT(rows));
     assert_int_equal(ingot_context_layer_count(t.f->context), 2);

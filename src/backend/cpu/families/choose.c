@@ -146,9 +146,13 @@ typedef struct {
 static box box_at(const ig_job *job, int64_t image, int64_t index)
 {
     const ig_tensor *boxes = ((const choose_job *)job)->tensors, *classes = boxes + 2;
-    box b = {.class = ((const int32_t *)classes->data)[row_offset(classes, image, index)]};
-    load_floats(job, b.at, boxes, row_offset(boxes, image, index), 2, (ig_extent){1, 4});
-    for (int axis = 0; axis < 2 && job->kernel->step.node->box_format == INGOT_BOX_CENTRE; axis++) {
+    int64_t row = index / boxes->dims[2], label = index % boxes->dims[2];
+    box b = {.class = ((const int32_t *)classes
+                           ->data)[row_offset(classes, image, row) + label * classes->strides[2]]};
+    load_floats(job, b.at, boxes, row_offset(boxes, image, row) + label * boxes->strides[2], 3,
+                (ig_extent){1, 4});
+    bool centred = job->kernel->step.node->overlap.format == INGOT_BOX_CENTRE;
+    for (int axis = 0; axis < 2 && centred; axis++) {
         float half = b.at[2 + axis] / 2;
         b.at[2 + axis] = b.at[axis] + half;
         b.at[axis] -= half;
@@ -164,15 +168,30 @@ static float overlap(const box *a, const box *b, int axis)
     return length > 0 ? length : 0;
 }
 
-static bool is_suppressed(const box *b, const box *kept, int64_t count, float max_iou)
+static bool is_suppressed(const box *b, const box *kept, int64_t count, float max_iou,
+                          float distance_power)
 {
+    if (max_iou >= IG_NO_SUPPRESSION) return false;
     for (const box *other = kept; other < kept + count; other++) {
         if (other->class != b->class) continue;
         float shared = overlap(other, b, 0) * overlap(other, b, 1);
         if (shared == 0 && max_iou >= 0) continue;
-        if (shared / (other->area + b->area - shared) > max_iou) return true;
+        float iou = shared / (other->area + b->area - shared);
+        if (iou > max_iou && distance_power != 0)
+            iou -= powf(ig_box_distance(other->at, b->at), distance_power);
+        if (iou > max_iou) return true;
     }
     return false;
+}
+
+/* In the order of the candidates' numbers. */
+static void load_scores(const ig_job *job, float *to, const ig_tensor *scores, int64_t image)
+{
+    int64_t rows = scores->dims[1], labels = scores->dims[2], start = row_offset(scores, image, 0);
+    if (labels == 1)
+        load_floats(job, to, scores, start, 1, (ig_extent){1, rows});
+    else
+        load_floats(job, to, scores, start, 2, (ig_extent){rows, labels});
 }
 
 static void run_nms(const ig_job *job, int64_t image, const ig_worker *worker)
@@ -180,11 +199,11 @@ static void run_nms(const ig_job *job, int64_t image, const ig_worker *worker)
     const ig_tensor *in = ((const choose_job *)job)->tensors, *scores = in + 1, *out = in + 5;
     float min_score = (float)ig_get_real(in[3].data, in[3].dtype, 0),
           max_iou = (float)ig_get_real(in[4].data, in[4].dtype, 0);
-    int64_t total = scores->dims[1], limit = out->dims[1], count = 0;
+    int64_t total = scores->dims[1] * scores->dims[2], limit = out->dims[1], count = 0;
     heap h = {worker->scratch, 0};
     float *row = (float *)(h.keys + total);
     box *kept = (box *)(row + total);
-    load_floats(job, row, scores, row_offset(scores, image, 0), 1, (ig_extent){1, total});
+    load_scores(job, row, scores, image);
     for (int64_t i = 0; i < total; i++)
         if (row[i] > min_score) h.keys[h.count++] = ig_rank_key(row[i], (uint32_t)i);
     order_heap(&h);
@@ -192,7 +211,9 @@ static void run_nms(const ig_job *job, int64_t image, const ig_worker *worker)
     while (h.count > 0 && !cut) {
         uint32_t index = take_best(&h);
         box next = box_at(job, image, index);
-        if (is_suppressed(&next, kept, count, max_iou)) continue;
+        if (is_suppressed(&next, kept, count, max_iou,
+                          job->kernel->step.node->overlap.distance_power))
+            continue;
         cut = count == limit;
         if (cut) break;
         ((int32_t *)out->data)[row_offset(out, image, count)] = (int32_t)index;
@@ -205,7 +226,8 @@ static void run_nms(const ig_job *job, int64_t image, const ig_worker *worker)
 
 static size_t nms_scratch(const ig_kernel *kernel, const int64_t *dim_values)
 {
-    int64_t total = last_size(kernel, dim_values, 1),
+    const ig_dim *scores = kernel->step.node->inputs[1]->type.dims;
+    int64_t total = dim_values[scores[1]] * dim_values[scores[2]],
             limit = dim_values[kernel->step.node->outputs[0]->type.dims[1]];
     return total * (sizeof(uint64_t) + sizeof(float)) + ig_min(total, limit) * sizeof(box);
 }

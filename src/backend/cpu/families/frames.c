@@ -17,9 +17,9 @@ typedef struct {
     float weight;
 } between;
 
-static between source_of(int64_t at, int64_t size, int64_t scaled)
+static between source_of(ingot_sampling sampling, int64_t at, int64_t size, int64_t scaled)
 {
-    float position = ((float)at + 0.5f) * ((float)size / (float)scaled) - 0.5f;
+    float position = ig_sample_position(sampling, at, size, scaled);
     if (position < 0) position = 0;
     int32_t first = (int32_t)ig_min((int64_t)position, size - 1);
     return (between){first, (int32_t)ig_min(first + 1, size - 1), position - (float)first};
@@ -64,6 +64,7 @@ static inline __attribute__((always_inline)) colour read_pixel(source_row row, i
 typedef struct {
     int64_t start, end, width;
     const between *columns;
+    ingot_sampling sampling;
     float *planes; /* three rows of `width` */
 } band;
 
@@ -86,7 +87,7 @@ static inline __attribute__((always_inline)) void blend_row(const band *b, const
 
 static void sample_row(const band *b, const ingot_frame_row *frame, int64_t y)
 {
-    between at = source_of(y - frame->top, frame->height, frame->scaled_height);
+    between at = source_of(b->sampling, y - frame->top, frame->height, frame->scaled_height);
     ig_colour_matrix matrix = ig_colour_matrix_of((ingot_pixel_format)frame->format);
     source_row rows[2];
     for (int side = 0; side < 2; side++) {
@@ -154,7 +155,9 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     int64_t bands = ig_ceil_div(result->dims[2], ROWS_A_TASK), index = task / bands,
             first = task % bands * ROWS_A_TASK;
     ingot_frame_row frame = frame_of(&((const frames_job *)job)->table, index);
-    band b = {.width = ig_round_up(result->dims[3], 4), .planes = worker->scratch};
+    band b = {.width = ig_round_up(result->dims[3], 4),
+              .sampling = job->kernel->step.node->frames.sampling,
+              .planes = worker->scratch};
     between *columns = (between *)(b.planes + 3 * b.width);
     b.columns = columns;
     if (ig_frame_is_present(&frame)) {
@@ -162,7 +165,7 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
         b.end = ig_max(b.start, ig_min(frame.left + frame.scaled_width, result->dims[3]));
     }
     for (int64_t x = b.start; x < b.end; x++)
-        columns[x] = source_of(x - frame.left, frame.width, frame.scaled_width);
+        columns[x] = source_of(b.sampling, x - frame.left, frame.width, frame.scaled_width);
     for (int64_t y = first; y < ig_min(first + ROWS_A_TASK, result->dims[2]); y++) {
         colour fill = (colour){0} + job->kernel->step.node->frames.fill;
         for (int64_t i = 0; i < 3 * b.width / 4; i++) ((colour *)worker->scratch)[i] = fill;

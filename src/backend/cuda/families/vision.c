@@ -34,9 +34,14 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
                                                      [IG_OP_FRAMES] = ig_cuda_source_frames};
     const ig_node *node = e->step->node;
     ig_define(e, "THREADS", threads_of(node->op));
-    if (node->op == IG_OP_NMS) ig_define(e, "CENTRED", node->box_format == INGOT_BOX_CENTRE);
+    if (node->op == IG_OP_NMS) {
+        ig_define(e, "CENTRED", node->overlap.format == INGOT_BOX_CENTRE);
+        ig_define(e, "BY_DISTANCE", node->overlap.distance_power != 0);
+        ig_define(e, "NO_SUPPRESSION", IG_NO_SUPPRESSION);
+    }
     if (node->op == IG_OP_FRAMES) {
         ig_define(e, "CHANNELS", (int)node->frames.channels);
+        ig_define(e, "ALIGN_CORNERS", node->frames.sampling == INGOT_SAMPLE_CORNERS);
         ig_define(e, "ROWS", FRAME_ROWS);
     }
     ig_write_strided(e, "ig_vision_arguments");
@@ -60,7 +65,8 @@ static int64_t block_count(const ig_node *node, const int64_t *dim_values)
 static int64_t block_workspace(const ig_node *node, const int64_t *dim_values)
 {
     if (node->op != IG_OP_NMS && node->op != IG_OP_TOP_K) return 0;
-    int64_t ranked = dim_values[node->inputs[0]->type.dims[node->op == IG_OP_NMS ? 1 : 2]],
+    const ig_dim *dims = node->inputs[0]->type.dims;
+    int64_t ranked = dim_values[dims[2]] * (node->op == IG_OP_NMS ? dim_values[dims[1]] : 1),
             keys = 1;
     while (keys < ranked) keys *= 2;
     int64_t kept =
@@ -93,6 +99,7 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
     ig_bind_strided(b, arguments->tensors);
     arguments->workspace = operands->workspace;
     arguments->workspace_stride = block_workspace(node, operands->dim_values);
+    if (node->op == IG_OP_NMS) arguments->distance_power = node->overlap.distance_power;
     if (node->op == IG_OP_FRAMES) bind_frames(&node->frames, arguments);
     b->blocks = block_count(node, operands->dim_values);
     b->threads = (unsigned)threads_of(node->op);

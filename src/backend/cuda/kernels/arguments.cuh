@@ -48,7 +48,8 @@ typedef struct {
     void *workspace;
     long long workspace_stride; /* bytes for each block */
     /* Of frames. The matrices are for the NV12 formats, each an ig_colour_matrix. */
-    float scale[3], shift[3], fill, matrices[3][6], unused;
+    float scale[3], shift[3], fill, matrices[3][6];
+    float distance_power; /* of NMS */
 } ig_vision_arguments;
 
 enum { IG_NMS_BOX_BYTES = 24 };

@@ -18,9 +18,15 @@ struct Between {
     float weight;
 };
 
+INLINE float ratio_of(int size, int scaled)
+{
+    return ALIGN_CORNERS ? (float)(size - 1) / (scaled > 1 ? scaled - 1 : 1) : (float)size / scaled;
+}
+
 INLINE Between source_of(int at, int size, float ratio)
 {
-    float position = fmaxf(0, __fmul_rn(at + 0.5f, ratio) - 0.5f);
+    const float half = ALIGN_CORNERS ? 0 : 0.5f;
+    float position = fmaxf(0, __fmul_rn(at + half, ratio) - half);
     int first = smaller((int)position, size - 1);
     return {{first, smaller(first + 1, size - 1)}, position - first};
 }
@@ -48,8 +54,8 @@ template <int FORMAT>
 INLINE void sample(const Frame &frame, const float *matrix, int x, int first_y,
                    Colour (&colours)[ROWS])
 {
-    Between column = source_of(x, frame.width, (float)frame.width / frame.scaled_width);
-    float ratio = (float)frame.height / frame.scaled_height;
+    Between column = source_of(x, frame.width, ratio_of(frame.width, frame.scaled_width));
+    float ratio = ratio_of(frame.height, frame.scaled_height);
     UNROLLED_FOR (int r = 0; r < ROWS; r++) {
         Between row = source_of(first_y + r, frame.height, ratio);
         Colour sides[2];

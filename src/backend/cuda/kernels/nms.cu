@@ -13,24 +13,65 @@ static_assert(sizeof(Box) == IG_NMS_BOX_BYTES, "the host sizes the workspace");
 INLINE Box box_at(const Arguments &a, int index)
 {
     Box box;
+    int row = index / SIZE(0, 2), label = index % SIZE(0, 2);
     UNROLLED_FOR (int axis = 0; axis < 2; axis++) {
-        float first = GET(0, blockIdx.x, index, axis), second = GET(0, blockIdx.x, index, 2 + axis);
+        float first = GET(0, blockIdx.x, row, label, axis),
+              second = GET(0, blockIdx.x, row, label, 2 + axis);
         box.at[axis] = CENTRED ? first - second / 2 : first;
         box.at[2 + axis] = CENTRED ? first + second / 2 : second;
     }
     box.area = __fmul_rn(box.at[2] - box.at[0], box.at[3] - box.at[1]);
-    box.kind = GET(2, blockIdx.x, index);
+    box.kind = GET(2, blockIdx.x, row, label);
     return box;
 }
 
+struct Rule {
+    float max_iou, distance_power;
+};
+
+// As ig_box_distance.
+INLINE float box_distance(const float *a, const float *b)
+{
+    float apart = 0, diagonal = 0;
+    UNROLLED_FOR (int axis = 0; axis < 2; axis++) {
+        float gap = (a[axis] + a[2 + axis] - (b[axis] + b[2 + axis])) / 2;
+        float side = fmaxf(a[2 + axis], b[2 + axis]) - fminf(a[axis], b[axis]);
+        apart += __fmul_rn(gap, gap);
+        diagonal += __fmul_rn(side, side);
+    }
+    return diagonal > 0 ? apart / diagonal : 0;
+}
+
 // Products are never fused with sums, so that every back end keeps the same boxes.
-INLINE bool clash(const Box &first, const Box &second, float max_iou)
+INLINE bool clash(const Box &first, const Box &second, Rule rule)
 {
     if (first.kind != second.kind) return false;
     float shared =
         __fmul_rn(fmaxf(0, fminf(first.at[2], second.at[2]) - fmaxf(first.at[0], second.at[0])),
                   fmaxf(0, fminf(first.at[3], second.at[3]) - fmaxf(first.at[1], second.at[1])));
-    return (shared > 0 || max_iou < 0) && shared / (first.area + second.area - shared) > max_iou;
+    if (!(shared > 0 || rule.max_iou < 0)) return false;
+    float iou = shared / (first.area + second.area - shared);
+    if (BY_DISTANCE && iou > rule.max_iou)
+        iou -= powf(box_distance(first.at, second.at), rule.distance_power);
+    return iou > rule.max_iou;
+}
+
+// Where one step leads from each score to the next, no division is needed to find them.
+template <bool EVEN> INLINE void gather_scores(const Arguments &a, u64 *keys, int *count)
+{
+    const int labels = SIZE(1, 2), total = SIZE(1, 1) * labels;
+    float min_score = GET(3, 0);
+    for (int first = threadIdx.x; first < total; first += SCORES_AT_ONCE * THREADS) {
+        float scores[SCORES_AT_ONCE];
+        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++) {
+            u32 at = smaller(first + i * THREADS, total - 1);
+            u32 row = !EVEN ? at / labels : labels == 1 ? at : 0;
+            scores[i] = GET(1, blockIdx.x, row, at - row * labels);
+        }
+        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
+            if (first + i * THREADS < total && scores[i] > min_score)
+                keys[atomicAdd(count, 1)] = rank_key(scores[i], first + i * THREADS);
+    }
 }
 
 INLINE int gather_candidates(const Arguments &a, u64 *keys)
@@ -38,15 +79,11 @@ INLINE int gather_candidates(const Arguments &a, u64 *keys)
     __shared__ int count;
     if (threadIdx.x == 0) count = 0;
     __syncthreads();
-    float min_score = GET(3, 0);
-    for (int first = threadIdx.x; first < SIZE(1, 1); first += SCORES_AT_ONCE * THREADS) {
-        float scores[SCORES_AT_ONCE];
-        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
-            scores[i] = GET(1, blockIdx.x, smaller(first + i * THREADS, SIZE(1, 1) - 1));
-        UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
-            if (first + i * THREADS < SIZE(1, 1) && scores[i] > min_score)
-                keys[atomicAdd(&count, 1)] = rank_key(scores[i], first + i * THREADS);
-    }
+    const auto &strides = a.v.tensors[1].strides;
+    if (SIZE(1, 2) == 1 || strides[1] == SIZE(1, 2) * strides[2])
+        gather_scores<true>(a, keys, &count);
+    else
+        gather_scores<false>(a, keys, &count);
     __syncthreads();
     return count;
 }
@@ -59,19 +96,18 @@ struct Batch {
     int survivors[BATCH], survivor_count;
 };
 
-INLINE void compare(Batch &batch, int count, const Box *kept, int kept_count, float max_iou)
+INLINE void compare(Batch &batch, int count, const Box *kept, int kept_count, Rule rule)
 {
     int own = threadIdx.x % BATCH, part = threadIdx.x / BATCH;
     bool dropped = own >= count;
     Box box = batch.boxes[dropped ? 0 : own];
-    for (int k = part; k < kept_count && !dropped; k += PARTS)
-        dropped = clash(kept[k], box, max_iou);
+    for (int k = part; k < kept_count && !dropped; k += PARTS) dropped = clash(kept[k], box, rule);
     batch.dropped[part][own] = dropped;
     for (int word = part; word < WORDS; word += PARTS) {
         u32 bits = 0;
         for (int other = 32 * word;
              !dropped && word >= own / 32 && other < smaller(32 * word + 32, count); other++)
-            bits |= (u32)(other > own && clash(box, batch.boxes[other], max_iou)) << other % 32;
+            bits |= (u32)(other > own && clash(box, batch.boxes[other], rule)) << other % 32;
         batch.clashes[own][word] = bits;
     }
     __syncthreads();
@@ -106,16 +142,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
     await_earlier_kernels();
     const int limit = SIZE(5, 1), own = threadIdx.x;
     Box *kept = (Box *)((char *)a.v.workspace + blockIdx.x * a.v.workspace_stride);
-    u64 *keys = (u64 *)(kept + smaller(limit, SIZE(1, 1)));
+    u64 *keys = (u64 *)(kept + smaller(limit, SIZE(1, 1) * SIZE(1, 2)));
     int candidates = gather_candidates(a, keys), kept_count = 0;
     const u64 *sorted = sort_keys(keys, candidates);
-    float max_iou = GET(4, 0);
+    const Rule rule = {GET(4, 0), a.v.distance_power};
+    if (rule.max_iou >= NO_SUPPRESSION) {
+        kept_count = candidates;
+        for (int i = own; i < smaller(candidates, limit); i += THREADS)
+            SET(5, (int)key_index(sorted[i]), blockIdx.x, i);
+        candidates = 0;
+    }
 
     for (int first = 0; first < candidates && kept_count <= limit; first += BATCH) {
         int count = smaller<int>(BATCH, candidates - first);
         if (own < count) batch.boxes[own] = box_at(a, key_index(sorted[first + own]));
         __syncthreads();
-        compare(batch, count, kept, kept_count, max_iou);
+        compare(batch, count, kept, kept_count, rule);
         __syncthreads();
         if (own == 0) settle(batch);
         __syncthreads();
