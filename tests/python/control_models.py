@@ -298,3 +298,11 @@ def run_time_axes(m):
     m.out("Pad", x, [1, 0, 0, 2], 7.0, axes)
     m.out("CumSum", x, m.op("Gather", axes, 0))
     return [[m.values(2, 3, 4), np.array(pair)] for pair in ([0, 1], [-1, 0], [2, -2])]
+
+
+@model()
+def any_number_of_axes(m):
+    x, axes = m.input(ROWS), m.input(["K"], np.int64)
+    m.out("ReduceMax", x, axes)
+    m.out("Shape", m.op("ReduceSum", x, axes, keepdims=0, noop_with_empty_axes=1))
+    return [[m.values(2, 3), np.array(some, np.int64)] for some in ([], [-1], [0], [1, 0])]

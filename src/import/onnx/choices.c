@@ -94,6 +94,17 @@ static ig_dim key_of(ig_lowering *op, const choices *c, const ig_dim *items)
     return key;
 }
 
+static void lower_with(ig_lowering *op, ig_value *axes, ig_value **results)
+{
+    ig_value *inputs[IG_ONNX_MAX_INPUTS];
+    memcpy(inputs, op->inputs, sizeof inputs);
+    inputs[operand_of(op->node)->input] = axes;
+    ig_lowering fixed = *op;
+    fixed.inputs = inputs;
+    fixed.outputs = results;
+    ig_onnx_lower(&fixed);
+}
+
 static void lower_choice(ig_lowering *op, void *context, int index, ig_value **results)
 {
     const choices *c = context;
@@ -101,13 +112,27 @@ static void lower_choice(ig_lowering *op, void *context, int index, ig_value **r
     ig_dim items[INGOT_MAX_RANK];
     decode(c, c->keys[index], axes);
     for (int i = 0; i < c->length; i++) items[i] = ig_dim_const(op->b->dims, axes[i]);
-    ig_value *inputs[IG_ONNX_MAX_INPUTS], **operand = &inputs[c->operand->input];
-    memcpy(inputs, op->inputs, sizeof inputs);
-    *operand = ig_dims_tensor(op->b, &(*operand)->type, items);
-    ig_lowering fixed = *op;
-    fixed.inputs = inputs;
-    fixed.outputs = results;
-    ig_onnx_lower(&fixed);
+    lower_with(op, ig_dims_tensor(op->b, &op->inputs[c->operand->input]->type, items), results);
+}
+
+static void lower_length(ig_lowering *op, void *axes, int length, ig_value **results)
+{
+    ig_value *fixed = ig_reshape(op->b, axes, 1, (ig_dim[]){ig_dim_const(op->b->dims, length)});
+    lower_with(op, length ? fixed : ig_onnx_zeroes(op->b, &fixed->type), results);
+}
+
+/* False unless it is a set of the input's axes, and only a run knows how many. */
+static bool lower_each_length(ig_lowering *op, const axes_operand *operand)
+{
+    ig_value *axes = op->inputs[operand->input];
+    const ig_type *x = &op->inputs[0]->type;
+    if (operand->is_ordered || operand->adds_axes || axes->type.rank != 1 ||
+        ig_dim_is_const(op->b->dims, axes->type.dims[0], NULL))
+        return false;
+    ig_add_guard(op->b, IG_GUARD_AT_MOST, axes->type.dims[0], ig_dim_const(op->b->dims, x->rank),
+                 "it names more axes than the input has", x, &axes->type);
+    ig_onnx_switch(op, axes->type.dims[0], NULL, x->rank + 1, lower_length, axes);
+    return true;
 }
 
 bool ig_onnx_lower_each_choice(ig_lowering *op)
@@ -115,6 +140,7 @@ bool ig_onnx_lower_each_choice(ig_lowering *op)
     choices c = {.operand = operand_of(op->node)};
     if (!c.operand || !op->inputs[c.operand->input] || op->node->input_count > IG_ONNX_MAX_INPUTS)
         return false;
+    if (lower_each_length(op, c.operand)) return true;
     ig_onnx_list list = ig_onnx_integers(op, "axes", op->inputs[c.operand->input]);
     bool is_fixed = true;
     for (int i = 0; i < list.count; i++)
