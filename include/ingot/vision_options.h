@@ -95,11 +95,14 @@ typedef enum {
     INGOT_LAYOUT_YOLOV8 = 3,     /* [N, 4 + classes, boxes]: x, y, w, h; 11's too */
     INGOT_LAYOUT_END_TO_END = 4, /* [N, boxes, 6]: x1, y1, x2, y2, score, class; as v10 */
     INGOT_LAYOUT_YOLOV7_END_TO_END = 5, /* [boxes, 7]: frame, x1, y1, x2, y2, class, score */
-    INGOT_LAYOUT_FOUR_TENSORS = 6       /* counts, boxes as corners, scores and classes */
+    INGOT_LAYOUT_FOUR_TENSORS = 6,      /* counts, boxes as corners, scores and classes */
+    INGOT_LAYOUT_LISTS = 7, /* the same without counts; the scores may be the boxes' fifth field */
+    INGOT_LAYOUT_SSD = 8,   /* [N, 1, boxes, 7]: frame, class, score, x1, y1, x2, y2 */
+    INGOT_LAYOUT_MLPERF_SSD = 9 /* [N, 7 * boxes + 1]: frame, y1, x1, y2, x2, score, class */
 } ingot_box_layout;
 
-/* "auto", "yolov5", "yolov5-raw", "yolov8", "end-to-end", "yolov7-end-to-end" or "four-tensors",
- * as messages spell them; NULL past the last. */
+/* "auto", "yolov5", "yolov5-raw", "yolov8", "end-to-end", "yolov7-end-to-end", "four-tensors",
+ * "lists", "ssd" or "mlperf-ssd", as messages spell them; NULL past the last. */
 INGOT_API const char *ingot_box_layout_name(ingot_box_layout layout);
 INGOT_API ingot_status ingot_vision_options_set_layout(ingot_vision_options *options,
                                                        ingot_box_layout layout, ingot_error *error);

@@ -8,10 +8,11 @@ enum { COUNTS_OUTPUT, BOXES_OUTPUT, SCORES_OUTPUT, CLASSES_OUTPUT };
 
 typedef struct {
     ingot_box_layout layout;
-    /* Raw heads from the finest to the coarsest, the four tensors in the order above, else one. */
+    /* Raw heads from the finest to the coarsest, separate tensors in the order above, else one. */
     size_t outputs[MAX_SOURCES], output_count;
     int field_axis;
-    int64_t classes; /* 0 for the layouts that hold class numbers */
+    bool lacks_batch; /* the outputs are those of one frame, with no axis for it */
+    int64_t classes;  /* 0 for the layouts that hold class numbers */
 } box_layout;
 
 ingot_status ig_vision_find_layout(ingot_vision *vision, const setting *from, box_layout *out,

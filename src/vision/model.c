@@ -247,6 +247,12 @@ ingot_status ig_vision_open_model(ingot_vision *vision, const setting *from, ing
     for (size_t i = 0; i < count; i++) {
         describe(&model->outputs[i], ingot_engine_output(from->engine, i));
         TRY(ingot_context_output_shape(model->context, i, &model->outputs[i].shape, error));
+        model->outputs[i].sized_by_data = ingot_engine_output_is_sized_by_data(from->engine, i);
+        if (model->outputs[i].sized_by_data && vision->info.task != INGOT_TASK_DETECT)
+            return UNSUPPORTED(error,
+                               "the size of output '%s' depends on the data, as only a detector's "
+                               "may; build the model with its other outputs alone",
+                               model->outputs[i].name);
     }
     return INGOT_OK;
 }
@@ -269,6 +275,7 @@ ingot_status ig_vision_bind_model(ingot_vision *vision, ingot_error *error)
                                  error));
     for (size_t i = 0; i < model->output_count; i++) {
         model_tensor *output = &model->outputs[i];
+        if (output->sized_by_data) continue;
         TRY(allocate(vision, output, error));
         TRY(ingot_context_bind_output(model->context, i, output->data, output->bytes,
                                       INGOT_MEMORY_DEVICE, error));

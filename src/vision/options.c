@@ -191,16 +191,16 @@ ingot_status ingot_vision_options_set_mask_threshold(ingot_vision_options *optio
 
 const char *ingot_box_layout_name(ingot_box_layout layout)
 {
-    static const char *const names[] = {"auto",        "yolov5",     "yolov5-raw",
-                                        "yolov8",      "end-to-end", "yolov7-end-to-end",
-                                        "four-tensors"};
+    static const char *const names[] = {
+        "auto",         "yolov5", "yolov5-raw", "yolov8",    "end-to-end", "yolov7-end-to-end",
+        "four-tensors", "lists",  "ssd",        "mlperf-ssd"};
     return (size_t)layout < COUNT(names) ? names[layout] : NULL;
 }
 
 ingot_status ingot_vision_options_set_layout(ingot_vision_options *options, ingot_box_layout layout,
                                              ingot_error *error)
 {
-    SET_WITHIN(layout, layout, 0, INGOT_LAYOUT_FOUR_TENSORS, "the layout");
+    SET_WITHIN(layout, layout, 0, INGOT_LAYOUT_MLPERF_SSD, "the layout");
     return INGOT_OK;
 }
 

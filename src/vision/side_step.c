@@ -46,6 +46,11 @@ ingot_tensor *ig_vision_add_source(sketch *s, size_t output, source_form form)
     snprintf(name, sizeof name, "output%zu", output);
     ingot_tensor_info info = {name, tensor->dtype, tensor->shape, {NULL}};
     for (int axis = 0; axis < info.shape.rank; axis++) {
+        if (tensor->shape.dims[axis] == INGOT_DYNAMIC) {
+            snprintf(dim_names[axis], sizeof dim_names[axis], "found%d_%d", form.family, axis);
+            info.dim_names[axis] = dim_names[axis];
+            continue;
+        }
         bool changes = axis ? model->stride && axis != form.fixed_axis : !form.one_frame;
         if (!changes || tensor->declared.dims[axis] != INGOT_DYNAMIC) continue;
         snprintf(dim_names[axis], sizeof dim_names[axis], "size%d_%d", form.family, axis);
@@ -138,7 +143,7 @@ ingot_status ig_vision_bind_sources(const ingot_vision *vision, const side_step 
     for (size_t i = 0; i < step->source_count; i++) {
         const model_tensor *tensor = &vision->model.outputs[step->sources[i]];
         ingot_shape shape;
-        TRY(ingot_context_output_shape(vision->model.context, step->sources[i], &shape, error));
+        TRY(ig_vision_output_shape(&vision->model, step->sources[i], &shape, error));
         if (frame != WHOLE_BATCH) shape.dims[0] = 1;
         TRY(ingot_context_set_shape(step->context, i, &shape, error));
         size_t bytes = ig_vision_bytes_of(tensor->dtype, &shape);

@@ -81,6 +81,7 @@ ingot_status ig_vision_enqueue_slot(ingot_vision *vision, batch_slot *slot, slot
     TRY(ig_vision_mark(vision, slot, PRE_END, error));
     TRY(ingot_context_enqueue(vision->model.context, vision->stream, error));
     TRY(ig_vision_mark(vision, slot, NETWORK_END, error));
+    TRY(ig_vision_fetch_outputs(vision, error));
     TRY(post(vision, slot, error));
     TRY(ig_vision_mark(vision, slot, POST_END, error));
 

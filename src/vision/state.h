@@ -25,8 +25,9 @@ typedef struct {
     char name[80]; /* for messages */
     ingot_dtype dtype;
     ingot_shape declared;
-    ingot_shape shape; /* at the full batch and size */
-    uint8_t *data;     /* on the device */
+    ingot_shape shape; /* at the full batch and size; INGOT_DYNAMIC where the data decides */
+    bool sized_by_data;
+    uint8_t *data; /* on the device */
     size_t bytes;
 } model_tensor;
 
@@ -129,8 +130,8 @@ struct ingot_vision {
     float crop_fraction;
     /* Where post's outputs lie in a slot's results, and then their end. */
     size_t part_offsets[MAX_RESULT_PARTS + 1];
-    size_t limit; /* of detections or labels for each frame */
-    bool centred_boxes;
+    size_t limit;                            /* of detections or labels for each frame */
+    bool centred_boxes, boxes_may_be_shares; /* of the input, and not pixels */
     input_axes mask_axes;
     struct {
         side_step scores;
@@ -182,6 +183,14 @@ static inline bool is_float(ingot_dtype dtype)
     return dtype == INGOT_FLOAT32 || dtype == INGOT_FLOAT16 || dtype == INGOT_BFLOAT16 ||
            dtype == INGOT_FLOAT64;
 }
+
+/* ---- outputs.c ---- */
+
+/* As post-processing gets it: a size that the data decides is at least 1. */
+ingot_status ig_vision_output_shape(const vision_model *model, size_t output, ingot_shape *shape,
+                                    ingot_error *error);
+/* Waits for the model, and copies those of post's sources that are sized by the data. */
+ingot_status ig_vision_fetch_outputs(ingot_vision *vision, ingot_error *error);
 
 /* ---- prepare.c ---- */
 

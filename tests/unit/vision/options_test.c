@@ -84,7 +84,7 @@ static void bad_options_are_refused(void **state)
     REFUSES(mean, "finite", (float[]){1, INFINITY, 1});
     REFUSES(colour_order, "RGB, BGR or grey", INGOT_PIXELS_NV12);
     REFUSES(anchors, "are 3 numbers", (float[]){1, 2, 3}, 3);
-    REFUSES(layout, "the layout is 7", 7);
+    REFUSES(layout, "the layout is 99", 99);
     REFUSES(class_names, "NULL", NULL, 1);
 }
 
