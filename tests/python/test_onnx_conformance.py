@@ -31,7 +31,12 @@ def names_in(test):
 
 
 def test_what_is_out_of_scope_is_refused_by_name(cpu):
-    tests = [test for test in node_tests.all_tests() if not test.in_scope]
+    # Bernoulli's expansion is RandomUniformLike, which runs and draws numbers of its own.
+    tests = [
+        test
+        for test in node_tests.all_tests()
+        if not test.in_scope and not re.fullmatch("test_bernoulli.*_expanded", test.name)
+    ]
     assert tests
     for test in tests:
         result = cpu.ingot("run", *test.words)

@@ -65,8 +65,10 @@ def test_quantized_yolov8n_finds_the_dog(device, data):
     model = data / "yolo/yolov8n_dynquant_640.onnx"
     (line,) = results(device, "detect", model, data / "photos/dog.jpg")
     best = {found["label"]: found["score"] for found in reversed(line["detections"])}
-    assert [best["dog"], best["bicycle"]] == pytest.approx([0.95, 0.81], abs=0.1)
-    assert max(best.get("truck", 0), best.get("car", 0)) == pytest.approx(0.62, abs=0.1)
+    # With dynamic quantisation, a pixel's rounding moves a score by a few points.
+    assert best == pytest.approx(
+        {"dog": 0.95, "bicycle": 0.81, "truck": 0.62, "car": 0.62}, abs=0.1
+    )
 
 
 @pytest.mark.slow
