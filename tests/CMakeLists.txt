@@ -20,6 +20,7 @@ ingot_unit_tests(vision ingot_test_devices)
 foreach(layer base graph import cpu cuda media)
   ingot_unit_tests(${layer})
 endforeach()
+target_compile_definitions(import_damage_test PRIVATE CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 
 # The video module is looked for beside the program.
 if(TARGET ingot_video)

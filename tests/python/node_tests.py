@@ -26,8 +26,9 @@ FOLDER = Path(
 PAGE = support.ROOT / "docs" / "operators.md"
 MARK = "<!-- What follows is written by tests/python/node_tests.py. -->\n"
 
-TYPE_NAMES = ["BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"]
-TYPES = {TensorProto.DataType.Value(name) for name in TYPE_NAMES}
+TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto.BFLOAT16} - {
+    TensorProto.STRING
+}
 LEFT_OUT = re.compile("bernoulli|training_dropout|image_decoder|tfidf")
 # Where the stored result disagrees with the specification.
 DISPUTES = {

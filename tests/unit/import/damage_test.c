@@ -28,8 +28,7 @@ static bool imports(const uint8_t *bytes, size_t size, const char *path)
 static void for_each_model(void (*damage)(ig_blob *model, const char *path))
 {
     ig_text pattern = {0};
-    int folder_length = (int)(strlen(__FILE__) - strlen("unit/import/damage_test.c"));
-    ig_text_printf(&pattern, "%.*scases/*/model.onnx", folder_length, __FILE__);
+    ig_text_printf(&pattern, "%s/*/model.onnx", CASES);
     glob_t paths;
     assert_int_equal(glob(ig_text_string(&pattern), 0, NULL, &paths), 0);
     for (size_t i = 0; i < paths.gl_pathc; i++) {
