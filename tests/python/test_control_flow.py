@@ -5,6 +5,7 @@ import pytest
 import support
 from control_models import MODELS
 from onnx_support import Model, assert_matches, reference
+from random_control import random_nest
 
 # The stand-in compiles each kernel on the host, which is slow.
 QUICK_ON_STANDIN = ["nested_branches", "state_that_swaps_and_grows"]
@@ -41,3 +42,14 @@ def test_with_fixed_shapes(cpu, name):
     m, input_sets = made(name)
     for inputs in input_sets[:2]:
         check(m, cpu.run(m.proto(), inputs), inputs)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 200))]
+)
+@pytest.mark.parametrize("device", support.REAL_DEVICE_NAMES, indirect=True)
+def test_random_nest(device, seed):
+    m, input_sets = random_nest(seed)
+    engine = device.build(m.proto(), "--precision", "fp32")
+    for inputs in input_sets:
+        check(m, device.run(engine, inputs), inputs)
