@@ -257,6 +257,40 @@ def splits_to_sequences(m):
 
 
 @model()
+def splits_of_any_length(m):
+    x, sizes, c = m.input(ROWS), m.input(["K"], np.int64), m.input([], np.bool_)
+
+    def by(split):
+        return lambda g: g.op("SplitToSequence", x, split)
+
+    for parts in (by(2)(m), by(sizes)(m), branch(m, c, by(sizes), by(3))):
+
+        def trip(g, i, go_on, parts=parts):
+            return [go_on, g.op("ReduceSum", g.op("SequenceAt", parts, i), [0])]
+
+        give(m, loop(m, m.op("SequenceLength", parts), True, [], trip))
+        m.out("SequenceAt", parts, -1)
+        m.out("ConcatFromSequence", parts, axis=0)
+    m.out("ConcatFromSequence", m.op("SplitToSequence", x), axis=1)
+    lists = [[1], [2, 0, 3], [3, 1], [4, 3]]
+    return [[m.values(sum(s), 3), np.array(s), TRUTHS[i % 2]] for i, s in enumerate(lists)]
+
+
+@model()
+def slices_by_offsets(m):
+    x, offsets = m.input(ROWS), m.input(["K"], np.int64)
+
+    def trip(g, i, go_on):
+        def offset(k):
+            return g.op("Slice", offsets, g.op("Add", i, [k]), g.op("Add", i, [k + 1]))
+
+        return [go_on, total(g, g.op("Slice", x, offset(0), offset(1), [0]))]
+
+    give(m, loop(m, m.op("Sub", rows(m, offsets), 1), True, [], trip))
+    return [[m.values(5, 3), np.array(some)] for some in ([0, 2, 2, 5], [1, 4])]
+
+
+@model()
 def sequences_filled_by_loops(m):
     x, count = m.input(ROWS), m.input([], np.int64)
 

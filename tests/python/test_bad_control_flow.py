@@ -90,6 +90,12 @@ def undeclared_rank(m, x, n):
     return branch(m, m.op("Equal", n, rows(m, x)), lambda g: g.op("Reshape", x, [-1]), lambda g: x)
 
 
+def split(m, x, sizes):
+    """The number of sizes depends on the shape of x."""
+    sizes = m.op("Expand", sizes, m.op("Shape", x, end=1))
+    return m.op("SequenceAt", m.op("SplitToSequence", x, sizes), 0)
+
+
 def axes(m, n):
     return m.op("Concat", [0], m.op("Unsqueeze", n, [0]), axis=0)
 
@@ -100,6 +106,8 @@ UNRUNNABLE = {
     "Loop": (uneven_stack, 2),
     "rank 1 here": (undeclared_rank, 2),
     "outside the sequence": (lambda m, x, n: m.op("SequenceAt", pair(m, x), n), -3),
+    "do not add up": (split, 2),
+    "negative size": (split, -1),
     "an axis is out of range": (lambda m, x, n: m.op("CumSum", x, n), 2),
     "an axis is listed twice": (lambda m, x, n: m.op("ReduceSum", x, axes(m, n)), -2),
 }

@@ -1,5 +1,7 @@
 #include "import/onnx/bundles.h"
 
+#include "import/onnx/cuts.h"
+
 #include <string.h>
 
 /* Copying this many parts costs about as much as lowering a node. */
@@ -102,6 +104,7 @@ static ig_value *as_stack(ig_lowering *op, const ig_onnx_part *part)
 {
     ig_value *x = part->value;
     if (part->kind == IG_PART_STACK) return x;
+    if (part->kind == IG_PART_CUT) return ig_onnx_stack_pieces(op, part);
     if (part->kind != IG_PART_ELEMENT) return ig_onnx_refuse_part(op, part);
     if (!ig_onnx_check_result_rank(op, x->type.rank + 1)) return &op->b->placeholder;
     ig_dim dims[INGOT_MAX_RANK] = {IG_ONE};
@@ -159,6 +162,10 @@ ig_value *ig_onnx_join(ig_lowering *op, const ig_onnx_part *parts, int count, in
         along = ig_onnx_axis(op, axis, x->type.rank - is_stack);
         if (parts[i].kind == IG_PART_JOINED && parts[i].axis != along)
             return ig_onnx_refuse_part(op, &parts[i]);
+        if (parts[i].kind == IG_PART_CUT && parts[i].axis != along) {
+            x = ig_onnx_stack_pieces(op, &parts[i]);
+            is_stack = true;
+        }
         pieces[i] =
             is_stack ? ig_onnx_merge_axes(op->b, ig_onnx_move_axis(op->b, x, 0, along), along) : x;
     }

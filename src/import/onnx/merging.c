@@ -90,6 +90,7 @@ static void lift(merger *m, ig_value *x, bool way, ig_value **into)
             copy->parts[i] = bundle->parts[i];
             if (copy->parts[i].kind != IG_PART_EARLIER)
                 lift(m, bundle->parts[i].value, way, &copy->parts[i].value);
+            if (copy->parts[i].split) lift(m, bundle->parts[i].split, way, &copy->parts[i].split);
         }
     } else if (x->id >= m->fork->first_id && is_shape(m, x, sizes)) {
         *into = ig_dims_tensor(m->op->b, &x->type, sizes);
@@ -112,6 +113,7 @@ static bool fit_one_type(const merger *m, const ig_value *no, const ig_value *ye
         for (int i = 0; i < first->part_count && i < second->part_count; i++) {
             const ig_onnx_part *a = &first->parts[i], *b = &second->parts[i];
             if (a->kind != b->kind || a->axis != b->axis) return false;
+            if (a->split && !fit_one_type(m, a->split, b->split)) return false;
             if (a->kind == IG_PART_EARLIER ? a->value != b->value
                                            : !fit_one_type(m, a->value, b->value))
                 return false;
@@ -160,6 +162,8 @@ static void unite(merger *m, ig_value *no, ig_value *yes, ig_value **into)
     for (int i = 0; i < united->part_count; i++) {
         united->parts[i] = first->parts[i];
         unite(m, first->parts[i].value, second->parts[i].value, &united->parts[i].value);
+        if (first->parts[i].split)
+            unite(m, first->parts[i].split, second->parts[i].split, &united->parts[i].split);
     }
 }
 

@@ -208,12 +208,12 @@ static void give_outputs(roller *r, const ig_node *node, ig_value **outputs)
         if (s->way == CARRIED) outputs[i] = node->outputs[taken++];
         if (s->way == JOINED)
             outputs[i] =
-                append(r, i, (ig_onnx_part){IG_PART_JOINED, s->axis, node->outputs[taken++]});
+                append(r, i, (ig_onnx_part){IG_PART_JOINED, s->axis, node->outputs[taken++], NULL});
     }
     for (int i = 0; i < count; i++) {
         if (r->slots[i].way != STACKED || !r->slots[i].next) continue;
         ig_value *stack = ig_onnx_merge_axes(r->op->b, node->outputs[taken++], 0);
-        outputs[i] = append(r, i, (ig_onnx_part){IG_PART_STACK, 0, stack});
+        outputs[i] = append(r, i, (ig_onnx_part){.kind = IG_PART_STACK, .value = stack});
     }
     for (int i = 0; i < r->loop->stack_count; i++) outputs[count + i] = node->outputs[taken++];
 }

@@ -60,13 +60,25 @@ static ig_value *slice_axis(ig_lowering *op, ig_value *x, int axis, ig_dim start
     return ig_view_of(op->b, x, &view, type.rank, type.dims);
 }
 
+/* A list of Slice's whose length only a run knows must be as long as any other. */
+static ig_value *slice_list(ig_lowering *op, int input)
+{
+    ig_value *list = op->inputs[input];
+    for (int i = 1; i <= 4 && list && ig_onnx_count(op->b->dims, &list->type) < 0; i++) {
+        const ig_value *other = op->inputs[i];
+        if (other && ig_onnx_count(op->b->dims, &other->type) >= 0)
+            list = ig_reshape(op->b, list, other->type.rank, other->type.dims);
+    }
+    return list;
+}
+
 static ig_value *lower_slice(ig_lowering *op)
 {
     ig_value *x = op->inputs[0];
-    ig_onnx_list starts = ig_onnx_entries(op, "starts", op->inputs[1]);
-    ig_onnx_list ends = ig_onnx_entries(op, "ends", op->inputs[2]);
+    ig_onnx_list starts = ig_onnx_entries(op, "starts", slice_list(op, 1));
+    ig_onnx_list ends = ig_onnx_entries(op, "ends", slice_list(op, 2));
     ig_onnx_list named = ig_onnx_integers(op, "axes", op->inputs[3]);
-    ig_onnx_list steps = ig_onnx_integers(op, "steps", op->inputs[4]);
+    ig_onnx_list steps = ig_onnx_integers(op, "steps", slice_list(op, 4));
     int axes[INGOT_MAX_RANK], count = ig_onnx_axes(op, named, starts.count, x->type.rank, axes);
     if (starts.count != count || ends.count != count || (steps.given && steps.count != count))
         return IG_INVALID(op, "'starts', 'ends', 'axes' and 'steps' differ in length");

@@ -1,10 +1,8 @@
 /* Sequences and optionals, which are resolved at import. */
 #include "import/onnx/branches.h"
+#include "import/onnx/cuts.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/scopes.h"
-
-/* A longer split stays one stack. */
-enum { MAX_LISTED = 1024 };
 
 /* The first input; NULL on failure. */
 static const ig_onnx_bundle *sequence_of(ig_lowering *op)
@@ -31,6 +29,8 @@ static ig_dim length_of(ig_lowering *op, const ig_onnx_bundle *sequence)
             single++;
         else if (part->kind == IG_PART_STACK)
             stacked = ig_dim_add(op->b->dims, stacked, part->value->type.dims[0]);
+        else if (part->kind == IG_PART_CUT)
+            stacked = ig_dim_add(op->b->dims, stacked, ig_onnx_piece_count(op, part));
         else
             ig_onnx_refuse_part(op, part);
     }
@@ -89,6 +89,9 @@ static ig_value *lower_at(ig_lowering *op)
     const ig_onnx_bundle *sequence = sequence_of(op);
     if (!sequence) return NULL;
     if (!first_run(sequence)) return at_position(op, op->inputs[1], 0, take_element);
+    if (sequence->part_count == 1 && sequence->parts[0].kind == IG_PART_CUT)
+        return ig_onnx_piece_at(op, sequence->parts,
+                                position_of(op, op->inputs[1], length_of(op, sequence), 0));
     ig_value *stack = ig_onnx_stack(op, sequence->parts, sequence->part_count);
     ig_dim at = position_of(op, op->inputs[1], stack->type.dims[0], 0);
     return ig_builder_ok(op->b) ? ig_onnx_layer_at(op->b, stack, 0, at) : NULL;
@@ -140,79 +143,6 @@ static ig_value *lower_concat(ig_lowering *op)
         return ig_onnx_join(op, sequence->parts, sequence->part_count, axis);
     ig_value *stack = ig_onnx_stack(op, sequence->parts, sequence->part_count);
     return ig_onnx_move_axis(op->b, stack, 0, ig_onnx_axis(op, axis, stack->type.rank));
-}
-
-static ig_value *split_by_list(ig_lowering *op, int axis, ig_onnx_list sizes)
-{
-    ig_value *x = op->inputs[0];
-    ig_onnx_bundle *sequence = ig_onnx_new_bundle(op, IG_ONNX_SEQUENCE, sizes.count);
-    if (!sequence || !ig_onnx_spend(op, sizes.count)) return NULL;
-    ig_dim start = IG_ZERO;
-    for (int i = 0; i < sizes.count; i++) {
-        ig_dim size = ig_dim_max(op->b->dims, sizes.items[i], IG_ZERO);
-        ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ZERO, sizes.items[i], "a part has a negative size",
-                     &x->type, NULL);
-        sequence->parts[i].value = ig_slice(op->b, x, axis, start, size, 1);
-        start = ig_dim_add(op->b->dims, start, size);
-    }
-    ig_add_guard(op->b, IG_GUARD_EQUAL, start, x->type.dims[axis],
-                 "the parts do not add up to the size of the axis", &x->type, NULL);
-    return &sequence->value;
-}
-
-/* Any number of parts, which must all be whole. */
-static ig_value *split_to_stack(ig_lowering *op, int axis, ig_dim size, bool keeps_axis)
-{
-    ig_builder *b = op->b;
-    ig_value *x = op->inputs[0];
-    if (keeps_axis && ig_onnx_check_result_rank(op, x->type.rank + 1)) {
-        ig_add_guard(b, IG_GUARD_EQUAL, ig_dim_mod(b->dims, x->type.dims[axis], size), IG_ZERO,
-                     "where only a run knows the number of parts, their size must divide the axis",
-                     &x->type, NULL);
-        ig_dim dims[INGOT_MAX_RANK];
-        for (int i = 0; i <= x->type.rank; i++) dims[i] = x->type.dims[i - (i > axis)];
-        dims[axis] = ig_dim_div(b->dims, dims[axis], size);
-        dims[axis + 1] = size;
-        x = ig_reshape(b, x, x->type.rank + 1, dims);
-    }
-    ig_onnx_bundle *sequence = ig_onnx_new_bundle(op, IG_ONNX_SEQUENCE, 1);
-    if (!sequence) return NULL;
-    sequence->parts[0] = (ig_onnx_part){IG_PART_STACK, 0, ig_onnx_move_axis(b, x, axis, 0)};
-    return &sequence->value;
-}
-
-static ig_value *split_evenly(ig_lowering *op, int axis, ig_dim size, bool keeps_axis)
-{
-    ig_dims *pool = op->b->dims;
-    ig_value *x = op->inputs[0];
-    ig_add_guard(op->b, IG_GUARD_AT_MOST, IG_ONE, size, "'split' must be positive", NULL, NULL);
-    size = ig_dim_max(pool, size, IG_ONE);
-    ig_dim whole = x->type.dims[axis];
-    ig_dim parts =
-        ig_dim_div(pool, ig_dim_add(pool, whole, ig_dim_affine(pool, size, 1, -1)), size);
-    int64_t count = ig_dim_const_or(pool, parts, INT64_MAX);
-    if (count > MAX_LISTED) return split_to_stack(op, axis, size, keeps_axis);
-    ig_onnx_bundle *sequence = ig_onnx_new_bundle(op, IG_ONNX_SEQUENCE, (int)count);
-    if (!sequence || !ig_onnx_spend(op, count)) return NULL;
-    for (int i = 0; i < count; i++) {
-        ig_dim start = ig_dim_affine(pool, size, i, 0);
-        ig_dim own = i < count - 1 ? size : ig_dim_sub(pool, whole, start);
-        sequence->parts[i].value = keeps_axis ? ig_slice(op->b, x, axis, start, own, 1)
-                                              : ig_onnx_layer_at(op->b, x, axis, start);
-    }
-    return &sequence->value;
-}
-
-static ig_value *lower_split(ig_lowering *op)
-{
-    int axis = ig_onnx_axis(op, ig_onnx_int(op, "axis", 0), op->inputs[0]->type.rank);
-    bool keeps_axis = ig_onnx_int(op, "keepdims", 1) != 0;
-    ig_value *split = op->inputs[1];
-    ig_onnx_list sizes = split ? ig_onnx_integers(op, "split", split) : (ig_onnx_list){0};
-    if (!ig_builder_ok(op->b)) return NULL;
-    if (!split) return split_evenly(op, axis, IG_ONE, keeps_axis);
-    if (split->type.rank == 0 && sizes.count) return split_evenly(op, axis, sizes.items[0], true);
-    return split_by_list(op, axis, sizes);
 }
 
 /* The body's inputs for one element. */
@@ -293,6 +223,6 @@ const ig_onnx_operator ig_onnx_sequences[] = {
     {"SequenceInsert", lower_insert, 2, 3, IG_TAKES_BUNDLES, 0},
     {"SequenceLength", lower_length, 1, 1, IG_TAKES_BUNDLES, 0},
     {"SequenceMap", lower_map, 1, IG_VARIADIC, IG_TAKES_BUNDLES, 0},
-    {"SplitToSequence", lower_split, 1, 2, IG_TAKES_ANY, 0},
+    {"SplitToSequence", ig_onnx_split_to_sequence, 1, 2, IG_TAKES_ANY, 0},
     {0},
 };
