@@ -340,3 +340,12 @@ def any_number_of_axes(m):
     m.out("ReduceMax", x, axes)
     m.out("Shape", m.op("ReduceSum", x, axes, keepdims=0, noop_with_empty_axes=1))
     return [[m.values(2, 3), np.array(some, np.int64)] for some in ([], [-1], [0], [1, 0])]
+
+
+@model()
+def shapes_of_any_length(m):
+    x, shape = m.input([3]), m.input(["K"], np.int64)
+    spread = m.op("Add", m.op("Expand", x, shape), m.op("ConstantOfShape", shape))
+    give(m, m.op("Shape", spread), m.op("Flatten", spread, axis=-1))
+    m.out("Slice", m.values(4, 5), m.op("Slice", shape, [-2], [9]), [9, 4])
+    return [[m.values(3), np.array(some)] for some in ([2, 3], [2, 1, 1], [1, 2, 2, 3])]

@@ -202,7 +202,7 @@ static void keep_rank(ig_lowering *op, void *context, bool way, ig_value **resul
                        &(ig_onnx_ways){keep_rank, &d, 1, .merges_shapes = true}, result);
     else if (ig_onnx_check_kind(op, d.x, IG_ONNX_ONE_TENSOR, d.what) && d.x->type.rank != d.rank)
         IG_INVALID(op,
-                   "an If gives %s rank %d here, and the engine was built for rank %d; export the "
+                   "%s has rank %d here, and the engine was built for rank %d; export the "
                    "model with this rank declared, or with the sizes that decide it fixed",
                    d.what, d.x->type.rank, d.rank);
 }

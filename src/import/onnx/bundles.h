@@ -13,7 +13,7 @@ typedef struct {
         IG_PART_ELEMENT,
         IG_PART_STACK,  /* any number of them, along a new first axis */
         IG_PART_JOINED, /* any number, concatenated along `axis` */
-        IG_PART_CUT, /* likewise, and `split` tells them apart, as in SplitToSequence */
+        IG_PART_CUT,    /* likewise, and `split` tells them apart, as in SplitToSequence */
         IG_PART_EARLIER /* within a loop, all that came before this trip; `value` only marks it */
     } kind;
     int axis;

@@ -27,11 +27,15 @@ typedef struct {
     int64_t keys[MAX_CHOICES];
 } choices;
 
+static bool is_named(const ig_onnx_node *node, const char *prefix)
+{
+    return strncmp(node->op_type, prefix, strlen(prefix)) == 0;
+}
+
 static const axes_operand *operand_of(const ig_onnx_node *node)
 {
     for (size_t i = 0; i < IG_COUNT(OPERANDS); i++)
-        if (strncmp(node->op_type, OPERANDS[i].prefix, strlen(OPERANDS[i].prefix)) == 0)
-            return &OPERANDS[i];
+        if (is_named(node, OPERANDS[i].prefix)) return &OPERANDS[i];
     return NULL;
 }
 
@@ -94,11 +98,11 @@ static ig_dim key_of(ig_lowering *op, const choices *c, const ig_dim *items)
     return key;
 }
 
-static void lower_with(ig_lowering *op, ig_value *axes, ig_value **results)
+static void lower_with(ig_lowering *op, int input, ig_value *operand, ig_value **results)
 {
     ig_value *inputs[IG_ONNX_MAX_INPUTS];
     memcpy(inputs, op->inputs, sizeof inputs);
-    inputs[operand_of(op->node)->input] = axes;
+    inputs[input] = operand;
     ig_lowering fixed = *op;
     fixed.inputs = inputs;
     fixed.outputs = results;
@@ -112,35 +116,55 @@ static void lower_choice(ig_lowering *op, void *context, int index, ig_value **r
     ig_dim items[INGOT_MAX_RANK];
     decode(c, c->keys[index], axes);
     for (int i = 0; i < c->length; i++) items[i] = ig_dim_const(op->b->dims, axes[i]);
-    lower_with(op, ig_dims_tensor(op->b, &op->inputs[c->operand->input]->type, items), results);
+    int input = c->operand->input;
+    lower_with(op, input, ig_dims_tensor(op->b, &op->inputs[input]->type, items), results);
 }
 
-static void lower_length(ig_lowering *op, void *axes, int length, ig_value **results)
+static void lower_length(ig_lowering *op, void *context, int length, ig_value **results)
 {
-    ig_value *fixed = ig_reshape(op->b, axes, 1, (ig_dim[]){ig_dim_const(op->b->dims, length)});
-    lower_with(op, length ? fixed : ig_onnx_zeroes(op->b, &fixed->type), results);
+    int input = *(const int *)context;
+    ig_dim size = ig_dim_const(op->b->dims, length);
+    ig_value *list = ig_reshape(op->b, op->inputs[input], 1, &size);
+    lower_with(op, input, length ? list : ig_onnx_zeroes(op->b, &list->type), results);
 }
 
-/* False unless it is a set of the input's axes, and only a run knows how many. */
-static bool lower_each_length(ig_lowering *op, const axes_operand *operand)
+static bool is_open_list(const ig_lowering *op, const ig_value *x)
 {
-    ig_value *axes = op->inputs[operand->input];
-    const ig_type *x = &op->inputs[0]->type;
-    if (operand->is_ordered || operand->adds_axes || axes->type.rank != 1 ||
-        ig_dim_is_const(op->b->dims, axes->type.dims[0], NULL))
-        return false;
-    ig_add_guard(op->b, IG_GUARD_AT_MOST, axes->type.dims[0], ig_dim_const(op->b->dims, x->rank),
-                 "it names more axes than the input has", x, &axes->type);
-    ig_onnx_switch(op, axes->type.dims[0], NULL, x->rank + 1, lower_length, axes);
-    return true;
+    return x && x->type.rank == 1 && !ig_dim_is_const(op->b->dims, x->type.dims[0], NULL);
+}
+
+static bool lower_each_length(ig_lowering *op)
+{
+    static const struct {
+        const char *prefix;
+        int input;
+        bool is_shape; /* else it has no more entries than the first input has axes */
+    } LISTS[] = {{"ConstantOfShape", 0, true},
+                 {"Expand", 1, true},
+                 {"Reduce", 1, false},
+                 {"Reshape", 1, true},
+                 {"Slice", 1, false},
+                 {"Squeeze", 1, false},
+                 {"Tile", 1, false}};
+    for (size_t i = 0; i < IG_COUNT(LISTS); i++) {
+        int input = LISTS[i].input;
+        if (!is_named(op->node, LISTS[i].prefix) || !is_open_list(op, op->inputs[input])) continue;
+        const ig_type *list = &op->inputs[input]->type;
+        int most = LISTS[i].is_shape ? INGOT_MAX_RANK : op->inputs[0]->type.rank;
+        ig_add_guard(op->b, IG_GUARD_AT_MOST, list->dims[0], ig_dim_const(op->b->dims, most),
+                     "a list has more entries than there can be axes", list, NULL);
+        ig_onnx_switch(op, list->dims[0], NULL, most + 1, lower_length, &input);
+        return true;
+    }
+    return false;
 }
 
 bool ig_onnx_lower_each_choice(ig_lowering *op)
 {
+    if (op->node->input_count > IG_ONNX_MAX_INPUTS) return false;
+    if (lower_each_length(op)) return true;
     choices c = {.operand = operand_of(op->node)};
-    if (!c.operand || !op->inputs[c.operand->input] || op->node->input_count > IG_ONNX_MAX_INPUTS)
-        return false;
-    if (lower_each_length(op, c.operand)) return true;
+    if (!c.operand || !op->inputs[c.operand->input]) return false;
     ig_onnx_list list = ig_onnx_integers(op, "axes", op->inputs[c.operand->input]);
     bool is_fixed = true;
     for (int i = 0; i < list.count; i++)
