@@ -36,8 +36,8 @@ typedef struct {
     X(attention)                                                                                   \
     X(bitcast)                                                                                     \
     X(columns)                                                                                     \
-    X(cumulative)                                                                                  \
     X(control)                                                                                     \
+    X(cumulative)                                                                                  \
     X(determinant)                                                                                 \
     X(einsum)                                                                                      \
     X(fourier)                                                                                     \

@@ -22,8 +22,7 @@ typedef struct ig_onnx_tensor {
     bool external;
     ig_onnx_entry *external_data;
     int external_data_count;
-    const struct ig_onnx_tensor
-        *sparse; /* NULL if it is dense; else its values and their indices */
+    const struct ig_onnx_tensor *sparse; /* its values and their indices; NULL if it is dense */
 } ig_onnx_tensor;
 
 typedef enum {
