@@ -4,3 +4,8 @@ target_link_libraries(run_model PRIVATE ingot_shared)
 
 add_executable(demo demo/demo.c)
 target_link_libraries(demo PRIVATE ingot_shared m)
+
+# A plugin needs the headers alone.
+add_library(slopes MODULE plugin/slopes.c)
+target_include_directories(slopes PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(slopes PRIVATE m)

@@ -19,6 +19,7 @@
 #include "ingot/layers.h"
 #include "ingot/network.h"
 #include "ingot/options.h"
+#include "ingot/plugin.h"
 #include "ingot/types.h"
 
 #endif

@@ -18,6 +18,7 @@ typedef enum {
     INPUT,
     DEVICE,
     THREADS,
+    PLUGIN,
     PRECISION,
     IO_TYPE,
     SHAPE,
@@ -40,6 +41,7 @@ static const cli_option known_options[] = {
     {DEVICE, EVERY, "--device", "auto|cpu|cuda[:N]",
      "default: a GPU if one is usable, else the CPU"},
     {THREADS, EVERY, "--threads", "N", "CPU threads; default: one a core"},
+    {PLUGIN, EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
     {PRECISION, EVERY, "--precision", "fp32|tf32|fp16|bf16",
      "default: the model's types, with TF32 products"},
     {IO_TYPE, EVERY, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
@@ -168,6 +170,7 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
         return cli_vision_flags_apply(arguments->vision, known, value, error);
     switch ((option_id)known->id) {
     case DEVICE: return ingot_options_set_device(options, value, error);
+    case PLUGIN: return ingot_plugin_load(value, error);
     case THREADS: return set_threads(arguments, value, error);
     case SHAPE: return add_shape(arguments, known, value, error);
     case OUTPUT: return ingot_options_add_output(options, value, error);

@@ -57,8 +57,8 @@ ingot_status ingot_context_layer(ingot_context *context, size_t index,
     const ig_step *step = &variant->steps[index];
     bool known = sizes_are_known(context, index);
     IG_TRY(list_nodes(step, &context->layer_nodes, error));
-    context->layer_tactic =
-        context->device->kernels->describe(context->device, step, &variant->loaded[index].tactic);
+    context->layer_tactic = ig_step_calls(context->device, step)
+                                ->describe(context->device, step, &variant->loaded[index].tactic);
     context->layer = (ingot_layer_info){
         .kind = ig_op_name(step->node->op),
         .nodes = ig_text_string(&context->layer_nodes),

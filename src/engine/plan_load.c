@@ -94,8 +94,9 @@ static ingot_status load_kernels(const ig_plan *plan, ig_variant *variant, ingot
         ig_bytes code = {0};
         if (record->code.size) code = (ig_bytes){table_at(plan, record->code), record->code.size};
         ig_kernel *kernel;
-        ingot_status status = plan->device->kernels->load(plan->device, &variant->steps[i],
-                                                          &record->tactic, code, &kernel, error);
+        ingot_status status =
+            ig_step_calls(plan->device, &variant->steps[i])
+                ->load(plan->device, &variant->steps[i], &record->tactic, code, &kernel, error);
         if (status != INGOT_OK) {
             ig_blame_step(&variant->steps[i], error);
             return status;
@@ -185,7 +186,8 @@ void ig_plan_free(ig_plan *plan)
         const ig_variant *variant = &plan->variants[v];
         for (size_t i = 0; i < variant->step_count; i++)
             if (variant->loaded[i].kernel)
-                device->kernels->unload(device, variant->loaded[i].kernel);
+                ig_step_calls(device, &variant->steps[i])
+                    ->unload(device, variant->loaded[i].kernel);
         ig_graph_release(variant->graph);
     }
     ig_area_free(device, &plan->uploaded);

@@ -88,8 +88,9 @@ static const void *data_behind(const ig_value *value)
 static bool lay_out_weights(writer *w, const ig_step *step, ig_step_record *record,
                             ig_extent *constants)
 {
-    bool added = add_weight(w, (weight){&record->packed, step, &record->tactic, NULL},
-                            w->device->kernels->packed_bytes(w->device, step, &record->tactic));
+    bool added =
+        add_weight(w, (weight){&record->packed, step, &record->tactic, NULL},
+                   ig_step_calls(w->device, step)->packed_bytes(w->device, step, &record->tactic));
     for (int input = 0; input < step->node->input_count; input++) {
         int index = ig_step_buffer(step, input);
         if (index < 0 || step->graph->buffers[index].kind != IG_BUFFER_CONST) continue;

@@ -8,7 +8,7 @@ static const double enough_milliseconds = 0.25;
 ingot_status ig_launch_init(ig_device *device, const ig_step *step, const ig_kernel *kernel,
                             ig_arena *arena, ig_launch *launch, ingot_error *error)
 {
-    size_t bytes = device->kernels->launch_bytes(kernel);
+    size_t bytes = ig_step_calls(device, step)->launch_bytes(kernel);
     uint8_t *room = ig_arena_array(arena, bytes + IG_DEVICE_ALIGNMENT, 1);
     if (!room) return IG_NO_MEMORY(error);
     *launch = (ig_launch){step, kernel, room + -(uintptr_t)room % IG_DEVICE_ALIGNMENT, false};
@@ -19,7 +19,8 @@ ingot_status ig_launch_bind(ig_device *device, const ig_launch *launch, ig_opera
                             ingot_error *error)
 {
     operands.outputs = operands.inputs + launch->step->node->input_count;
-    ingot_status status = device->kernels->bind(launch->kernel, &operands, launch->state, error);
+    ingot_status status =
+        ig_step_calls(device, launch->step)->bind(launch->kernel, &operands, launch->state, error);
     if (status != INGOT_OK) ig_blame_step(launch->step, error);
     return status;
 }
@@ -31,7 +32,8 @@ ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream
     for (int repeat = 0; repeat < batch->repeats; repeat++) {
         for (const ig_launch *at = batch->launches; at < batch->launches + batch->count; at++) {
             if (at->skip) continue;
-            ingot_status status = device->kernels->launch(at->kernel, at->state, stream, error);
+            ingot_status status =
+                ig_step_calls(device, at->step)->launch(at->kernel, at->state, stream, error);
             if (status == INGOT_OK) continue;
             ig_blame_step(at->step, error);
             return status;

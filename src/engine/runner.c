@@ -103,7 +103,8 @@ static size_t size_launches(ig_runner *runner, const ig_segment *segment)
         ig_launch *launch = &runner->launches[segment->first_step + i];
         launch->skip = ig_step_is_empty(launch->step, runner->dim_values);
         if (launch->skip) continue;
-        size_t bytes = runner->device->kernels->workspace_bytes(launch->kernel, runner->dim_values);
+        size_t bytes = ig_step_calls(runner->device, launch->step)
+                           ->workspace_bytes(launch->kernel, runner->dim_values);
         if (bytes > workspace) workspace = bytes;
     }
     return workspace;

@@ -8,6 +8,9 @@
 ig_step *ig_list_steps(const ig_graph *graph, ingot_precision precision, ig_arena *arena,
                        size_t *count);
 
+/* The device's, unless the step is a plugin's, which has one tactic and so is never tuned. */
+const ig_kernel_calls *ig_step_calls(const ig_device *device, const ig_step *step);
+
 /* A step's values are its node's inputs, then its outputs. */
 int ig_step_value_count(const ig_step *step);
 const ig_value *ig_step_value(const ig_step *step, int index);

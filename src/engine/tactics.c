@@ -41,7 +41,7 @@ static ingot_status propose(chooser *c, const ig_step *step, ig_contest *contest
                             ingot_error *error)
 {
     ig_tactic tactics[IG_MAX_TACTICS] = {0};
-    size_t count = c->device->kernels->propose(c->device, step, c->dim_values, tactics);
+    size_t count = ig_step_calls(c->device, step)->propose(c->device, step, c->dim_values, tactics);
     if (count == 0) {
         ig_error_set(error, INGOT_UNSUPPORTED, "%s has no kernel for this %s", c->device->name,
                      ig_op_name(step->node->op));
@@ -69,8 +69,9 @@ static void compile_candidate(void *user, size_t index)
     ig_candidate *candidate = c->candidates[index];
     ig_blob *code = NULL;
     ingot_error cause;
-    if (c->device->kernels->compile(c->device, candidate->step, &candidate->choice.tactic, &code,
-                                    &cause) == INGOT_OK)
+    if (ig_step_calls(c->device, candidate->step)
+            ->compile(c->device, candidate->step, &candidate->choice.tactic, &code, &cause) ==
+        INGOT_OK)
         candidate->choice.code = code;
     else
         ig_candidate_fail(candidate, &cause);
@@ -78,8 +79,8 @@ static void compile_candidate(void *user, size_t index)
 
 static void explain_failure(const chooser *c, const ig_candidate *candidate, ingot_error *error)
 {
-    ig_tactic_info info =
-        c->device->kernels->describe(c->device, candidate->step, &candidate->choice.tactic);
+    ig_tactic_info info = ig_step_calls(c->device, candidate->step)
+                              ->describe(c->device, candidate->step, &candidate->choice.tactic);
     ig_error_set(error, candidate->status, "tactic %s failed: %s", info.name,
                  candidate->failure ? candidate->failure : "out of memory");
     ig_blame_step(candidate->step, error);

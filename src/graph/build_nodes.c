@@ -84,13 +84,17 @@ ig_value *ig_emit(ig_builder *b, const ig_node *prototype, const ig_type *types)
     node->prologue = copy_program(b, node->prologue);
     node->epilogue = copy_program(b, node->epilogue);
     if (node->op == IG_OP_CONST && node->constant.owner) hold_blob(b, node->constant.owner);
+    if (node->op == IG_OP_PLUGIN) {
+        node->plugin.name = ig_builder_string(b, node->plugin.name);
+        node->plugin.state = ig_builder_copy(b, node->plugin.state, node->plugin.state_bytes, 1);
+    }
     size_t content_count = 0;
     if ((node->op == IG_OP_DIMS || node->op == IG_OP_SIZES) && check_type(b, types)) {
         content_count = ig_static_count(b->dims, types);
         node->contents = ig_builder_copy(b, node->contents, content_count, sizeof *node->contents);
     }
     if (!node->outputs || !ig_builder_ok(b)) return &b->placeholder;
-    bool varies = node_varies(b->dims, node, content_count);
+    bool varies = node->op == IG_OP_PLUGIN || node_varies(b->dims, node, content_count);
     for (int i = 0; i < node->output_count; i++)
         node->outputs[i] = ig_new_value(b, &types[i], node, varies);
     bool added = IG_APPEND(b, b->region->nodes, b->region->node_count, node);

@@ -281,6 +281,18 @@ static void code_frames(ig_codec *c, ingot_frame_target *target)
     target->sampling = (ingot_sampling)code_int(c, (int)target->sampling, INGOT_SAMPLE_CORNERS);
 }
 
+static void code_plugin(ig_codec *c, ig_custom *plugin)
+{
+    plugin->name = ig_code_text(c, plugin->name);
+    plugin->state_version = (uint32_t)ig_code_number(c, plugin->state_version, UINT32_MAX);
+    if (c->out) {
+        write_number(c->out, plugin->state_bytes);
+        ig_text_append(c->out, plugin->state, plugin->state_bytes);
+    } else {
+        plugin->state = read_bytes(c, &plugin->state_bytes); /* the builder copies it */
+    }
+}
+
 void ig_code_attributes(ig_codec *c, ig_node *node)
 {
     node->origin = code_origin(c, node->origin);
@@ -327,6 +339,7 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
         node->irregular.replaces = code_int(c, node->irregular.replaces, 1);
         node->irregular.descending = code_int(c, node->irregular.descending, 1);
         break;
+    case IG_OP_PLUGIN: code_plugin(c, &node->plugin); break;
     case IG_OP_FRAMES: code_frames(c, &node->frames); break;
     default: break;
     }

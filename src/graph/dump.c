@@ -1,5 +1,6 @@
 #include "graph/dump.h"
 
+#include "base/hash.h"
 #include "graph/attributes.h"
 
 #include <inttypes.h>
@@ -215,6 +216,10 @@ static void put_attributes(const dumper *d, const ig_node *node)
                 : ig_enum_name(&ig_reduce_kind_names, (int)node->irregular.kind));
         break;
     case IG_OP_SORT: PUT(d, node->irregular.descending ? " descending" : " ascending"); break;
+    case IG_OP_PLUGIN:
+        PUT(d, " %s state=%016" PRIx64, node->plugin.name,
+            ig_hash(node->plugin.state, node->plugin.state_bytes, node->plugin.state_version));
+        break;
     case IG_OP_FRAMES: put_frames(d, &node->frames); break;
     default: break;
     }

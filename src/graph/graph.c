@@ -53,6 +53,7 @@ int ig_operand_count(const ig_node *node)
     case IG_OP_SCATTER:
     case IG_OP_CONV: return 3;
     case IG_OP_CONCAT:
+    case IG_OP_PLUGIN:
     case IG_OP_LOOP: return node->input_count;
     default: return 1;
     }

@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     uint32_t id; /* dense within the graph, for side tables; 0 is no value's */
-    bool varies; /* depends on an input, a symbol or a region */
+    bool varies; /* depends on an input, a symbol, a region or a plugin */
     ig_type type;
     ig_node *node;  /* NULL for the argument of a region */
     ig_place place; /* only in a placed graph */
@@ -65,6 +65,7 @@ typedef struct {
     X(PREFIX, prefix)         /* x [A, N, C] */                                                    \
     X(SORT, sort)             /* x [A, N, D] */                                                    \
     X(COMPACT, compact)       /* bool [N] */                                                       \
+    X(PLUGIN, plugin)         /* any tensors, dense; see graph/plugin.h */                         \
     X(SIZES, sizes)           /* INT64 x, whose elements, clamped, become local symbols */         \
     X(IF, if)                 /* a bool scalar; regions: then, else */                             \
     X(LOOP, loop)             /* an INT64 trip limit, a bool, carried values; see ig_loop */
@@ -171,6 +172,13 @@ typedef struct {
     bool descending;     /* sort */
 } ig_irregular;
 
+typedef struct {
+    const char *name; /* of a registered operator */
+    uint32_t state_version;
+    const void *state;
+    size_t state_bytes;
+} ig_custom;
+
 /* How NMS measures two boxes: by their IoU, less (d^2 / c^2)^distance_power unless that is 0. */
 typedef struct {
     ingot_box_format format;
@@ -206,6 +214,7 @@ struct ig_node {
         ig_overlap overlap; /* nms */
         ingot_frame_target frames;
         ig_irregular irregular;
+        ig_custom plugin;
     };
 };
 

@@ -118,6 +118,9 @@ static ingot_status evaluate(const ig_job *job)
     case IG_OP_PREFIX: return ig_evaluate_prefix(job);
     case IG_OP_SORT: return ig_evaluate_sort(job);
     case IG_OP_COMPACT: return ig_evaluate_compact(job);
+    case IG_OP_PLUGIN:
+        return IG_FAIL(job->error, INGOT_UNSUPPORTED, "the plugin operator '%s' has no reference",
+                       job->node->plugin.name);
     default:
         return IG_FAIL(job->error, INGOT_INTERNAL, "'%s' cannot be evaluated on its own",
                        ig_op_name(job->node->op));

@@ -3,6 +3,7 @@
 #include "graph/attributes.h"
 #include "graph/control.h"
 #include "graph/irregular.h"
+#include "graph/plugin.h"
 #include "graph/vision.h"
 
 #include <math.h>
@@ -277,7 +278,7 @@ static const char *form_problem(const ig_node *node)
     IG_REQUIRE(has_epilogue ? node->input_count >= operands : node->input_count == operands,
                "it has the wrong number of inputs");
     IG_REQUIRE(op != IG_OP_CONCAT || node->input_count > 0, "it has no inputs");
-    IG_REQUIRE(has_regions || node->output_count == usual_result_count(op) ||
+    IG_REQUIRE(has_regions || op == IG_OP_PLUGIN || node->output_count == usual_result_count(op) ||
                    (op == IG_OP_CONV && node->output_count > 1),
                "it has the wrong number of results");
     IG_REQUIRE((has_epilogue || node->epilogue.count == 0) &&
@@ -297,6 +298,8 @@ const char *ig_node_problem(const ig_dims *pool, ig_node *node)
         IG_REQUIRE(*dims[i] < ig_dims_count(pool), unknown_dim);
     switch (node->op) {
     case IG_OP_INPUT: return NULL;
+    case IG_OP_PLUGIN:
+        return ig_plugin_problem((size_t)node->input_count, (size_t)node->output_count);
     case IG_OP_CONST:
     case IG_OP_DIMS: return constant_problem(pool, node);
     case IG_OP_MAP: return epilogue_problem(pool, node, INGOT_NO_DTYPE);

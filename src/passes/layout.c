@@ -181,6 +181,7 @@ static ig_layout settle(ig_rewriter *rw, const ig_layout *layouts, const ig_node
     case IG_OP_PREFIX:
     case IG_OP_SORT:
     case IG_OP_COMPACT:
+    case IG_OP_PLUGIN:
     case IG_OP_MATMUL: return ig_row_major(result->type.rank);
     case IG_OP_CONV: return ig_channels_last(result->type.rank);
     case IG_OP_VIEW: return after_view(rw->b.dims, node, &layouts[node->inputs[0]->id]);

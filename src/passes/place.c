@@ -54,6 +54,17 @@ static bool conv_can_read(const ig_rewriter *rw, const ig_type *type, const ig_p
     return ig_conv_can_read(rw->b.dims, type, place, rw->options->target.pixel_alignment);
 }
 
+/* Row-major from the start of its buffer, as a plugin takes its tensors. */
+static bool is_plain(const ig_rewriter *rw, const ig_type *type, const ig_place *place)
+{
+    ig_layout layout = ig_row_major(type->rank);
+    ig_place plain = ig_place_whole(rw->b.dims, type, &layout, 1, &(ig_dim){IG_ZERO});
+    bool same = place->offset == IG_ZERO;
+    for (int axis = 0; axis < type->rank; axis++)
+        same &= place->strides[axis] == plain.strides[axis];
+    return same;
+}
+
 /* Where a view's or a reshape's source must lie, for the result to lie at `place`. */
 static bool place_of_source(ig_rewriter *rw, const ig_node *node, const ig_place *place,
                             ig_place *source)
@@ -69,6 +80,7 @@ static void claim(ig_rewriter *rw, const ig_value *value, ig_place place)
     ig_op op = value->node->op;
     ig_place source;
     if (s->placed || op == IG_OP_CONST ||
+        (op == IG_OP_PLUGIN && !is_plain(rw, &value->type, &place)) ||
         (s->feeds_conv && !conv_can_read(rw, &value->type, &place)))
         return;
     if ((op == IG_OP_VIEW || op == IG_OP_RESHAPE) &&
@@ -175,6 +187,16 @@ static void place_for_conv(ig_rewriter *rw, const ig_node *conv)
     conv->inputs[0] = *copy;
 }
 
+static void place_for_plugin(ig_rewriter *rw, const ig_node *plugin)
+{
+    for (int i = 0; i < plugin->input_count; i++) {
+        ig_value *x = plugin->inputs[i];
+        if (is_plain(rw, &x->type, &x->place)) continue;
+        plugin->inputs[i] = at_place(
+            rw, x, new_buffer(rw, IG_BUFFER_SCRATCH, 0, &x->type, ig_row_major(x->type.rank)));
+    }
+}
+
 static ig_value *place_forwards(ig_rewriter *rw, const ig_node *node)
 {
     const ig_value *old = node->outputs[0];
@@ -183,6 +205,8 @@ static ig_value *place_forwards(ig_rewriter *rw, const ig_node *node)
                   new_buffer(rw, IG_BUFFER_CONST, 0, &old->type, ig_row_major(old->type.rank)));
     } else if (node->op == IG_OP_CONV) {
         place_for_conv(rw, node);
+    } else if (node->op == IG_OP_PLUGIN) {
+        place_for_plugin(rw, node);
     } else if (!slot_of(rw, old)->placed) {
         if (node->op == IG_OP_RESHAPE)
             follow_reshape(rw, node);

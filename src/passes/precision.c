@@ -121,6 +121,14 @@ static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
                                                            : ig_keep(rw, node, dtypes);
 }
 
+/* A plugin gets and gives the types that it was defined with. */
+static ig_value *choose_for_plugin(ig_rewriter *rw, const ig_node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        node->inputs[i] = as_dtype(&rw->b, node->inputs[i], rw->visit->inputs[i]->type.dtype);
+    return ig_keep(rw, node, NULL);
+}
+
 static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)
 {
     switch (node->op) {
@@ -132,6 +140,7 @@ static ig_value *choose_precision(ig_rewriter *rw, const ig_node *node)
     case IG_OP_VIEW:
     case IG_OP_RESHAPE: return ig_keep(rw, node, &node->inputs[0]->type.dtype);
     case IG_OP_CONCAT: return choose_for_concat(rw, node);
+    case IG_OP_PLUGIN: return choose_for_plugin(rw, node);
     default: return choose_for_kernel(rw, node);
     }
 }

@@ -1,5 +1,6 @@
 #include "import/onnx/operators.h"
 
+#include "graph/plugin.h"
 #include "import/onnx/branches.h"
 #include "import/onnx/choices.h"
 
@@ -16,7 +17,7 @@ const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node)
     for (size_t i = 0; i < IG_COUNT(FAMILIES) && !node->domain[0]; i++)
         for (const ig_onnx_operator *row = FAMILIES[i]; row->name; row++)
             if (strcmp(row->name, node->op_type) == 0) return row;
-    return NULL;
+    return ig_onnx_custom_operator(node);
 }
 
 static int compare_operators(const ig_onnx_node *a, const ig_onnx_node *b)
@@ -70,7 +71,8 @@ ingot_status ig_onnx_check_operators(ig_onnx_node *const *nodes, size_t node_cou
         describe_groups(missing, count, shown, &list);
         if (list.size < sizeof error->message * 7 / 8) break;
     }
-    ig_error_set(error, INGOT_UNSUPPORTED, "the model has unsupported operators:%s",
+    ig_error_set(error, INGOT_UNSUPPORTED,
+                 "the model has unsupported operators:%s\nfor a custom operator, " IG_PLUGIN_ADVICE,
                  ig_text_string(&list));
     ig_text_free(&list);
     return INGOT_UNSUPPORTED;

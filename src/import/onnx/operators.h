@@ -68,6 +68,8 @@ typedef struct {
 IG_ONNX_FAMILIES(X)
 #undef X
 
+/* NULL if no plugin has it. */
+const ig_onnx_operator *ig_onnx_custom_operator(const ig_onnx_node *node);
 /* NULL if it is not supported. */
 const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node);
 /* One error that lists every unsupported operator, with its nodes. */
