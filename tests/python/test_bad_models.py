@@ -55,7 +55,7 @@ OTHER_FILES = {
     "safetensors": (with_json_header("<Q", bytes(60)), "safetensors"),
     "picture": (b"\xff\xd8\xff\xe0" + bytes(60), "picture"),
     "tensor": (numpy_helper.from_array(np.ones((2, 3))).SerializeToString(), "ONNX tensor"),
-    "text": (b"[net]\nwidth=416\n", "text file"),
+    "text": (b"person\nbicycle\n", "text file"),
     "zeroes": (bytes(4096), "not an ONNX model"),
 }
 
