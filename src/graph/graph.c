@@ -49,7 +49,7 @@ int ig_operand_count(const ig_node *node)
     case IG_OP_REDUCE: return 0;
     case IG_OP_MASKED_MAX:
     case IG_OP_MATMUL: return 2;
-    case IG_OP_NMS: return 5;
+    case IG_OP_NMS: return 6;
     case IG_OP_SCATTER:
     case IG_OP_CONV: return 3;
     case IG_OP_CONCAT:

@@ -59,7 +59,7 @@ typedef struct {
     X(RESIZE, resize)   /* x */                                                                    \
     X(MASKED_MAX, masked_max) /* x [A, B, C], bool [A, B]; see graph/vision.h for these four */    \
     X(TOP_K, top_k)           /* x [A, B, C] */                                                    \
-    X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU */          \
+    X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU, a mask */  \
     X(FRAMES, frames)         /* a table of ingot_frame_row */                                     \
     X(SCATTER, scatter)       /* x, rows, updates; see graph/irregular.h for these four */         \
     X(PREFIX, prefix)         /* x [A, N, C] */                                                    \

@@ -98,7 +98,9 @@ ingot_status ig_evaluate_nms(const ig_job *job)
         int64_t count = 0, kept = 0;
         for (int64_t box = 0; box < total; box++) {
             double score = of_candidate(scores, image, box, 0);
-            if (score > get(&job->inputs[3], 0, 0, 0)) boxes[count++] = (entry){score, box};
+            bool takes_part = get(&job->inputs[5], image, box / scores->dims[2], 0);
+            if (takes_part && score > get(&job->inputs[3], 0, 0, 0))
+                boxes[count++] = (entry){score, box};
         }
         qsort(boxes, (size_t)count, sizeof *boxes, best_first);
         for (int64_t i = 0; i < count && kept <= limit; i++) {

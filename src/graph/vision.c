@@ -42,6 +42,7 @@ static const char *nms_problem(const ig_dims *pool, const ig_node *node)
     IG_REQUIRE(is(in[2], INGOT_INT32, 3, dims), "the classes must be an int32 for each box");
     IG_REQUIRE(is(in[3], INGOT_FLOAT32, 0, dims) && is(in[4], INGOT_FLOAT32, 0, dims),
                "the thresholds must be float scalars");
+    IG_REQUIRE(is(in[5], INGOT_BOOL, 2, dims), "the mask must be a bool for each box");
     IG_REQUIRE((unsigned)node->overlap.format <= INGOT_BOX_CENTRE,
                "the format of the boxes is unknown");
     IG_REQUIRE(isfinite(node->overlap.distance_power) && node->overlap.distance_power >= 0,
@@ -142,7 +143,8 @@ static ig_value *with_labels(ig_builder *b, ig_value *x, int rank)
     return ig_reshape(b, x, rank, (ig_dim[]){dims[0], dims[1], IG_ONE, dims[2]});
 }
 
-ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overlap, ig_dim limit)
+ig_value *ig_nms_among(ig_builder *b, ig_value *const operands[5], ig_value *mask,
+                       ig_overlap overlap, ig_dim limit)
 {
     const ig_type *boxes = &operands[0]->type, *scores = &operands[1]->type;
     bool labelled = scores->rank == 3;
@@ -151,8 +153,13 @@ ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overl
     if (!ig_builder_ok(b)) return &b->placeholder;
     ig_dim dims[] = {boxes->dims[0], boxes->dims[1], labelled ? scores->dims[2] : IG_ONE,
                      boxes->dims[boxes->rank - 1]};
-    ig_value *fitted[] = {ig_broadcast(b, with_labels(b, operands[0], 4), 4, dims), NULL, NULL,
-                          operands[3], operands[4]};
+    mask = ig_broadcast(b, mask ? mask : ig_const_integer(b, INGOT_BOOL, 1), 2, dims);
+    ig_value *fitted[] = {ig_broadcast(b, with_labels(b, operands[0], 4), 4, dims),
+                          NULL,
+                          NULL,
+                          operands[3],
+                          operands[4],
+                          mask};
     for (int i = 1; i <= 2; i++)
         fitted[i] = with_labels(b, ig_broadcast(b, operands[i], labelled ? 3 : 2, dims), 3);
     ig_add_guard(b, IG_GUARD_AT_MOST, ig_dim_mul(b->dims, dims[1], dims[2]),
@@ -163,6 +170,11 @@ ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overl
     return emit(b,
                 (ig_node){.op = IG_OP_NMS, .inputs = fitted, .output_count = 3, .overlap = overlap},
                 types);
+}
+
+ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overlap, ig_dim limit)
+{
+    return ig_nms_among(b, operands, NULL, overlap, limit);
 }
 
 ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit)

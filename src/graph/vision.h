@@ -20,6 +20,9 @@ ig_value *ig_top_k(ig_builder *b, ig_value *x, ig_dim k);
  * may be [batch, count, labels or 1, 4]. A most IoU of IG_NO_SUPPRESSION compares no boxes. The
  * node always has boxes of rank 4, and scores and classes of rank 3. */
 ig_value *ig_nms_by(ig_builder *b, ig_value *const operands[5], ig_overlap overlap, ig_dim limit);
+/* Only among the boxes for which `mask` [batch, count] is true; the others' scores are not read. */
+ig_value *ig_nms_among(ig_builder *b, ig_value *const operands[5], ig_value *mask,
+                       ig_overlap overlap, ig_dim limit);
 /* By plain IoU. */
 ig_value *ig_nms(ig_builder *b, ig_value *const operands[5], ingot_box_format format, ig_dim limit);
 ig_value *ig_frames(ig_builder *b, ig_value *table, ig_dim height, ig_dim width,

@@ -2,6 +2,7 @@
 
 #include "import/darknet/darknet.h"
 #include "import/protobuf.h"
+#include "import/tensorflow/tensorflow.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -39,8 +40,10 @@ static const verdict WEB_PAGE = {"a web page",
 static const verdict TFLITE = {"a TensorFlow Lite model", CONVERT};
 static const verdict KERAS = {"a Keras model or another HDF5 file", CONVERT};
 static const verdict KERAS_ARCHIVE = {"a Keras model", CONVERT};
-static const verdict GRAPH_DEF = {"a TensorFlow graph (GraphDef)", CONVERT};
-static const verdict SAVED_MODEL = {"a TensorFlow SavedModel", CONVERT};
+static const verdict META_GRAPH = {"the graph of a TensorFlow checkpoint, without its weights",
+                                   "pass the frozen graph, such as frozen_inference_graph.pb"};
+static const verdict SAVED_MODEL = {"a TensorFlow SavedModel",
+                                    "freeze it, or convert it to ONNX with tf2onnx"};
 static const verdict ORT = {"a model in ONNX Runtime's own format",
                             "pass the .onnx file that it was converted from"};
 static const verdict WEIGHTS = {"a safetensors file, which holds weights but no network", EXPORT};
@@ -146,15 +149,14 @@ static bool next_is(ig_wire *message, uint32_t number, ig_wire_type type, ig_fie
     return ig_wire_next(message, field) && field->number == number && field->type == type;
 }
 
-/* Its first field is a node, which starts with a name and an operator. */
-static bool is_graph_def(content file)
+/* Facts about the graph, and then the graph. */
+static bool is_meta_graph(content file)
 {
     ig_wire_fault fault = {0};
-    ig_wire graph = ig_wire_over(file.data, file.size, &fault);
-    ig_field node, field;
-    return next_is(&graph, 1, IG_WIRE_BYTES, &node) &&
-           next_is(&node.payload, 1, IG_WIRE_BYTES, &field) &&
-           next_is(&node.payload, 2, IG_WIRE_BYTES, &field);
+    ig_wire meta = ig_wire_over(file.data, file.size, &fault);
+    ig_field field;
+    return next_is(&meta, 1, IG_WIRE_BYTES, &field) && next_is(&meta, 2, IG_WIRE_BYTES, &field) &&
+           ig_is_graph_def(field.payload.at, ig_wire_size(field.payload));
 }
 
 /* Dimensions and then a type, where a model has its version and then a string. */
@@ -192,7 +194,7 @@ static const verdict *identify(content file)
     }
     if (model) return NULL;
     if (has_at(file, 0, "PK\3\4", 4)) return identify_archive(file);
-    if (is_graph_def(file)) return &GRAPH_DEF;
+    if (is_meta_graph(file)) return &META_GRAPH;
     if (is_text(file)) return is_web_page(file) ? &WEB_PAGE : &TEXT;
     return &UNKNOWN;
 }
@@ -211,6 +213,7 @@ ingot_status ig_sniff(const uint8_t *bytes, size_t size, ingot_error *error)
 const char *ig_sniff_format(const uint8_t *bytes, size_t size)
 {
     if (ig_is_darknet(bytes, size)) return "a Darknet model";
+    if (ig_is_graph_def(bytes, size)) return "a TensorFlow graph";
     const verdict *found = size ? identify((content){bytes, size}) : &UNKNOWN;
     if (found == &UNKNOWN) return NULL;
     return found ? found->what : "an ONNX model";

@@ -114,9 +114,22 @@ static ig_reg sample(ig_expr *e, ig_value *x, ig_reg *at, const axis_taps *axes,
     return sum;
 }
 
+/* The bytes of a picture are read as they are, where x is only those widened to FP32. */
+static ig_value *before_widening(ig_builder *b, ig_value *x)
+{
+    const ig_node *view = ig_made_by(x, IG_OP_VIEW);
+    const ig_node *map = ig_made_by(view ? view->inputs[0] : x, IG_OP_MAP);
+    if (!map || x->type.dtype != INGOT_FLOAT32 || map->epilogue.count != 2 ||
+        map->epilogue.instrs[0].op != IG_LOAD || map->epilogue.instrs[1].op != IG_CAST ||
+        map->inputs[0]->type.dtype != INGOT_UINT8)
+        return x;
+    ig_value *bytes = map->inputs[0];
+    return view ? ig_view_of(b, bytes, &view->view, x->type.rank, x->type.dims) : bytes;
+}
+
 ig_value *ig_decompose_resize(ig_builder *b, const ig_node *node)
 {
-    ig_value *x = node->inputs[0];
+    ig_value *x = node->resize.axes ? before_widening(b, node->inputs[0]) : node->inputs[0];
     const ig_type *wanted = &node->outputs[0]->type;
     int taps = tap_count(node->resize.mode);
     ingot_dtype working =

@@ -136,6 +136,14 @@ static bool pads_nothing(const ig_node *pad)
     return ig_same_shape(&pad->inputs[0]->type, &pad->outputs[0]->type);
 }
 
+static bool resizes_nothing(const ig_node *node)
+{
+    for (int axis = 0; axis < node->inputs[0]->type.rank; axis++)
+        if (node->resize.scales[axis] != 0) return false;
+    bool stays = node->resize.mapping != IG_TF_HALF_PIXEL_FOR_NN;
+    return stays && ig_same_shape(&node->inputs[0]->type, &node->outputs[0]->type);
+}
+
 static ig_value *simplify(ig_rewriter *rw, const ig_node *node)
 {
     const ig_type *type = &node->outputs[0]->type;
@@ -150,6 +158,7 @@ static ig_value *simplify(ig_rewriter *rw, const ig_node *node)
         return ig_view_of(&rw->b, node->inputs[0], &node->view, type->rank, type->dims);
     default:
         if (node->op == IG_OP_PAD && pads_nothing(node)) return node->inputs[0];
+        if (node->op == IG_OP_RESIZE && resizes_nothing(node)) return node->inputs[0];
         return node->output_count > 1 ? NULL : fold_if_constant(&rw->b, ig_keep(rw, node, NULL));
     }
 }

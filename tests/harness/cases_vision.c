@@ -40,6 +40,18 @@ static void labelled_suppression(kit *k, const test_case *self)
     output_all(k, ig_nms(k->b, operands, INGOT_BOX_CORNERS, kit_dim(k, 40)));
 }
 
+/* More boxes than the kernel lists at once, and a mask that is the same for a whole picture. */
+static void masked_suppression(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *operands[] = {kit_input(k, k->real, "?2 ?2100 4"), kit_input(k, k->real, "?2 ?2100 3"),
+                            kit_input(k, INGOT_INT32, "3"), ig_const_real(k->b, INGOT_FLOAT32, 0.3),
+                            ig_const_real(k->b, INGOT_FLOAT32, 0.1)};
+    ig_value *masks[] = {kit_input(k, INGOT_BOOL, "?2 ?2100"), ig_const_integer(k->b, INGOT_BOOL, 0)};
+    for (size_t i = 0; i < IG_COUNT(masks); i++)
+        output_all(k, ig_nms_among(k->b, operands, masks[i], (ig_overlap){INGOT_BOX_CENTRE, 0}, kit_dim(k, 100)));
+}
+
 /* A table holds addresses, so only the fill is checked here; the layers' own tests have pixels. */
 static void empty_frames(kit *k, const test_case *self)
 {
@@ -59,6 +71,7 @@ static const test_case cases[] = {
     {"masked max and top-k", FP32 | FP16 | SMALL, ranking},
     {"nms", FP32 | FP16 | SMALL, suppression},
     {"nms of labels", FP32 | FP16 | SMALL, labelled_suppression},
+    {"nms under a mask", FP32 | FP16 | SMALL, masked_suppression},
     {"frames", FP32 | FP16 | SMALL, empty_frames},
 };
 const case_table vision_cases = CASE_TABLE(cases);

@@ -50,7 +50,7 @@ OTHER_FILES = {
     "ultralytics plan": (with_json_header("<I", b"ftrt" + bytes(60)), "TensorRT plan"),
     "tflite": (b"\x1c\0\0\0TFL3" + bytes(60), "TensorFlow Lite"),
     "keras": (b"\x89HDF\r\n\x1a\n" + bytes(60), "Keras"),
-    "graphdef": (b"\n\x10\n\x01x\x12\x0bPlaceholder", "TensorFlow"),
+    "metagraph": (b"\n\0\x12\x12\n\x10\n\x01x\x12\x0bPlaceholder", "TensorFlow checkpoint"),
     "gzip": (gzip.compress(b"model", mtime=0), "gunzip"),
     "safetensors": (with_json_header("<Q", bytes(60)), "safetensors"),
     "picture": (b"\xff\xd8\xff\xe0" + bytes(60), "picture"),

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_TENSORS = 8, ROWS_A_TASK = 1024 };
+enum { MAX_TENSORS = 9, ROWS_A_TASK = 1024 };
 
 typedef struct {
     ig_job job;
@@ -184,28 +184,41 @@ static bool is_suppressed(const box *b, const box *kept, int64_t count, float ma
     return false;
 }
 
-/* In the order of the candidates' numbers. */
-static void load_scores(const ig_job *job, float *to, const ig_tensor *scores, int64_t image)
+/* Adds those of a run of boxes that pass. `row` has room for their scores. */
+static void add_candidates(const ig_job *job, int64_t image, int64_t first, int64_t rows,
+                           float *row, heap *h)
 {
-    int64_t rows = scores->dims[1], labels = scores->dims[2], start = row_offset(scores, image, 0);
+    const ig_tensor *in = ((const choose_job *)job)->tensors, *scores = in + 1;
+    float min_score = (float)ig_get_real(in[3].data, in[3].dtype, 0);
+    int64_t labels = scores->dims[2], start = row_offset(scores, image, first);
     if (labels == 1)
-        load_floats(job, to, scores, start, 1, (ig_extent){1, rows});
+        load_floats(job, row, scores, start, 1, (ig_extent){1, rows});
     else
-        load_floats(job, to, scores, start, 2, (ig_extent){rows, labels});
+        load_floats(job, row, scores, start, 2, (ig_extent){rows, labels});
+    for (int64_t i = 0; i < rows * labels; i++)
+        if (row[i] > min_score)
+            h->keys[h->count++] = ig_rank_key(row[i], (uint32_t)(first * labels + i));
+}
+
+static void gather_candidates(const ig_job *job, int64_t image, float *row, heap *h)
+{
+    const ig_tensor *mask = ((const choose_job *)job)->tensors + 5;
+    for (int64_t first = 0, end = 0; first < mask->dims[1]; first = ++end) {
+        while (end < mask->dims[1] && ((const uint8_t *)mask->data)[row_offset(mask, image, end)])
+            end++;
+        if (end > first) add_candidates(job, image, first, end - first, row, h);
+    }
 }
 
 static void run_nms(const ig_job *job, int64_t image, const ig_worker *worker)
 {
-    const ig_tensor *in = ((const choose_job *)job)->tensors, *scores = in + 1, *out = in + 5;
-    float min_score = (float)ig_get_real(in[3].data, in[3].dtype, 0),
-          max_iou = (float)ig_get_real(in[4].data, in[4].dtype, 0);
+    const ig_tensor *in = ((const choose_job *)job)->tensors, *scores = in + 1, *out = in + 6;
+    float max_iou = (float)ig_get_real(in[4].data, in[4].dtype, 0);
     int64_t total = scores->dims[1] * scores->dims[2], limit = out->dims[1], count = 0;
     heap h = {worker->scratch, 0};
     float *row = (float *)(h.keys + total);
     box *kept = (box *)(row + total);
-    load_scores(job, row, scores, image);
-    for (int64_t i = 0; i < total; i++)
-        if (row[i] > min_score) h.keys[h.count++] = ig_rank_key(row[i], (uint32_t)i);
+    gather_candidates(job, image, row, &h);
     order_heap(&h);
     bool cut = false;
     while (h.count > 0 && !cut) {

@@ -44,7 +44,7 @@ typedef struct {
 
 /* Of the vision ops. */
 typedef struct {
-    ig_strided tensors[8]; /* the inputs, then the results */
+    ig_strided tensors[9]; /* the inputs, then the results */
     void *workspace;
     long long workspace_stride; /* bytes for each block */
     /* Of frames. The matrices are for the NV12 formats, each an ig_colour_matrix. */

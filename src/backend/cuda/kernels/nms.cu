@@ -3,6 +3,7 @@
 // The workspace holds the boxes kept, then the keys.
 
 enum { BATCH = 256, WORDS = BATCH / 32, PARTS = THREADS / BATCH, SCORES_AT_ONCE = 8 };
+enum { ROWS_AT_ONCE = 2 * THREADS };
 
 struct Box {
     float at[4], area;
@@ -74,13 +75,49 @@ template <bool EVEN> INLINE void gather_scores(const Arguments &a, u64 *keys, in
     }
 }
 
+// Lists the boxes that the mask lets in, a run at a time, and shares their scores among the
+// threads.
+INLINE void gather_masked_scores(const Arguments &a, u64 *keys, int *count)
+{
+    __shared__ unsigned short rows[ROWS_AT_ONCE];
+    __shared__ int row_count;
+    const u32 labels = SIZE(1, 2);
+    float min_score = GET(3, 0);
+    for (int start = 0; start < SIZE(1, 1); start += ROWS_AT_ONCE) {
+        if (threadIdx.x == 0) row_count = 0;
+        __syncthreads();
+        UNROLLED_FOR (int i = 0; i < ROWS_AT_ONCE / THREADS; i++) {
+            int row = i * THREADS + threadIdx.x;
+            if (start + row < SIZE(1, 1) && GET(5, blockIdx.x, start + row))
+                rows[atomicAdd(&row_count, 1)] = row;
+        }
+        __syncthreads();
+        const int total = row_count * labels;
+        for (int first = threadIdx.x; first < total; first += SCORES_AT_ONCE * THREADS) {
+            float scores[SCORES_AT_ONCE];
+            u32 numbers[SCORES_AT_ONCE];
+            UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++) {
+                u32 at = smaller(first + i * THREADS, total - 1), row = start + rows[at / labels];
+                scores[i] = GET(1, blockIdx.x, row, at % labels);
+                numbers[i] = row * labels + at % labels;
+            }
+            UNROLLED_FOR (int i = 0; i < SCORES_AT_ONCE; i++)
+                if (first + i * THREADS < total && scores[i] > min_score)
+                    keys[atomicAdd(count, 1)] = rank_key(scores[i], numbers[i]);
+        }
+        __syncthreads();
+    }
+}
+
 INLINE int gather_candidates(const Arguments &a, u64 *keys)
 {
     __shared__ int count;
     if (threadIdx.x == 0) count = 0;
     __syncthreads();
     const auto &strides = a.v.tensors[1].strides;
-    if (SIZE(1, 2) == 1 || strides[1] == SIZE(1, 2) * strides[2])
+    if (a.v.tensors[5].strides[1] != 0 || (SIZE(1, 1) > 0 && !GET(5, blockIdx.x, 0)))
+        gather_masked_scores(a, keys, &count);
+    else if (SIZE(1, 2) == 1 || strides[1] == SIZE(1, 2) * strides[2])
         gather_scores<true>(a, keys, &count);
     else
         gather_scores<false>(a, keys, &count);
@@ -140,7 +177,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
     __shared__ Batch batch;
     let_next_kernel_start();
     await_earlier_kernels();
-    const int limit = SIZE(5, 1), own = threadIdx.x;
+    const int limit = SIZE(6, 1), own = threadIdx.x;
     Box *kept = (Box *)((char *)a.v.workspace + blockIdx.x * a.v.workspace_stride);
     u64 *keys = (u64 *)(kept + smaller(limit, SIZE(1, 1) * SIZE(1, 2)));
     int candidates = gather_candidates(a, keys), kept_count = 0;
@@ -149,7 +186,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
     if (rule.max_iou >= NO_SUPPRESSION) {
         kept_count = candidates;
         for (int i = own; i < smaller(candidates, limit); i += THREADS)
-            SET(5, (int)key_index(sorted[i]), blockIdx.x, i);
+            SET(6, (int)key_index(sorted[i]), blockIdx.x, i);
         candidates = 0;
     }
 
@@ -163,14 +200,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
         __syncthreads();
         if (own < batch.survivor_count && kept_count + own < limit) {
             kept[kept_count + own] = batch.boxes[batch.survivors[own]];
-            SET(5, (int)key_index(sorted[first + batch.survivors[own]]), blockIdx.x,
+            SET(6, (int)key_index(sorted[first + batch.survivors[own]]), blockIdx.x,
                 kept_count + own);
         }
         kept_count += batch.survivor_count;
         __syncthreads();
     }
-    for (int i = kept_count + own; i < limit; i += THREADS) SET(5, -1, blockIdx.x, i);
+    for (int i = kept_count + own; i < limit; i += THREADS) SET(6, -1, blockIdx.x, i);
     if (own != 0) return;
-    SET(6, smaller(kept_count, limit), blockIdx.x);
-    SET(7, kept_count > limit, blockIdx.x);
+    SET(7, smaller(kept_count, limit), blockIdx.x);
+    SET(8, kept_count > limit, blockIdx.x);
 }
