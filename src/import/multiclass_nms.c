@@ -167,7 +167,8 @@ static ig_value *anchors_that_pass(const lowering *l, bool need_area)
     ig_expr each = {.b = l->b}, after = {.b = l->b};
     ig_reg score = ig_expr_load(&each, l->scores), best = ig_expr_acc(&after, INGOT_FLOAT32);
     /* A NaN hides the best of the other scores, so it passes too. */
-    ig_reg any = ig_expr_unary(&after, IG_NOT, ig_expr_with(&after, IG_LESS_EQUAL, best, l->min_score));
+    ig_reg any =
+        ig_expr_unary(&after, IG_NOT, ig_expr_with(&after, IG_LESS_EQUAL, best, l->min_score));
     if (need_area)
         any = ig_expr_binary(&after, IG_AND, any, has_area(&after, l->boxes, whole(&after, 0)));
     ig_node node = {
@@ -190,7 +191,8 @@ static ig_value *suppress(const lowering *l, ig_value *boxes, ig_value *scores, 
 static ig_value *choose_at_once(const lowering *l, ig_value *mask, ig_value **counts)
 {
     ig_expr e = {.b = l->b};
-    ig_value *classes = ig_map(&e, coordinate(&e, 0), &(ig_type){INGOT_INT32, 1, {l->classes}});
+    ig_value *classes = ig_map(&e, l->nms->across_classes ? whole(&e, 0) : coordinate(&e, 0),
+                               &(ig_type){INGOT_INT32, 1, {l->classes}});
     ig_value *kept = suppress(l, l->boxes, l->scores, classes, mask, l->nms->max_iou, l->limit);
     *counts = kept->node ? kept->node->outputs[1] : kept;
     return kept;

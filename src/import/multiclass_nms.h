@@ -13,6 +13,7 @@ typedef struct {
     ig_value *window;
     float min_score, max_iou; /* a score must be above the one; an IoU above the other suppresses */
     int64_t class_limit, limit; /* on the boxes that are kept, in each class and in all */
+    bool across_classes; /* any two boxes may suppress each other; needs no lower `class_limit` */
 } ig_multiclass_nms;
 
 /* Best first; equal scores go by anchor or by class. The rows past a picture's count are zeroes. */

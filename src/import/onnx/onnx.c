@@ -73,7 +73,8 @@ static ig_value *add_input(importer *im, const ig_onnx_port *input)
 }
 
 /* Its declared shape is only a hint, which exporters often get wrong. */
-static void add_output(ig_lowering *op, const ig_onnx_port *output, ig_value *value)
+static void add_output(ig_lowering *op, const ig_onnx_graph *graph, const ig_onnx_port *output,
+                       ig_value *value)
 {
     ig_builder *b = op->b;
     ingot_error what;
@@ -84,6 +85,9 @@ static void add_output(ig_lowering *op, const ig_onnx_port *output, ig_value *va
                   output->name);
     ingot_dtype declared =
         output->data_type ? ig_onnx_dtype(b, output->data_type, output->name) : value->type.dtype;
+    /* Exporters cannot know the types that TensorRT's plugins give, and declare what they like. */
+    const ig_onnx_node *maker = ig_onnx_definition_of(graph, output->name)->node;
+    if (maker && ig_onnx_tensorrt_operator(maker->op_type)) value = ig_cast(b, value, declared);
     if (declared != value->type.dtype)
         IG_INVALID(op, "output '%s' is declared as %s, but the model computes %s", output->name,
                    ingot_dtype_name(declared), ingot_dtype_name(value->type.dtype));
@@ -109,7 +113,7 @@ static void build_graph(importer *im)
             inputs[i] = add_input(im, &graph->inputs[i]);
     ig_onnx_lower_graph(&op, graph, inputs, graph->input_count, outputs);
     for (int i = 0; i < graph->output_count && ig_builder_ok(b); i++)
-        add_output(&op, &graph->outputs[i], outputs[i]);
+        add_output(&op, graph, &graph->outputs[i], outputs[i]);
 }
 
 static ingot_status check_model(importer *im, ingot_error *error)

@@ -17,7 +17,8 @@ const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node)
     for (size_t i = 0; i < IG_COUNT(FAMILIES) && !node->domain[0]; i++)
         for (const ig_onnx_operator *row = FAMILIES[i]; row->name; row++)
             if (strcmp(row->name, node->op_type) == 0) return row;
-    return ig_onnx_custom_operator(node);
+    const ig_onnx_operator *custom = ig_onnx_custom_operator(node);
+    return custom ? custom : ig_onnx_tensorrt_operator(node->op_type);
 }
 
 static int compare_operators(const ig_onnx_node *a, const ig_onnx_node *b)

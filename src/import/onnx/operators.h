@@ -68,7 +68,8 @@ typedef struct {
 IG_ONNX_FAMILIES(X)
 #undef X
 
-/* NULL if no plugin has it. */
+/* NULL if no plugin has it: none of TensorRT's, which are built in, or none of the user's. */
+const ig_onnx_operator *ig_onnx_tensorrt_operator(const char *name);
 const ig_onnx_operator *ig_onnx_custom_operator(const ig_onnx_node *node);
 /* NULL if it is not supported. */
 const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node);
