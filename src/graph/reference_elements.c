@@ -1,7 +1,9 @@
 /* Reading, writing and combining the elements of host tensors. */
+#include "base/sizes.h"
 #include "graph/reference.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 ig_tensor ig_dense_like(const ig_tensor *tensor)
@@ -11,15 +13,54 @@ ig_tensor ig_dense_like(const ig_tensor *tensor)
     return ig_tensor_of_shape(tensor->dtype, &shape, NULL);
 }
 
-/* Inlined, so that each element size gets a loop without calls. */
-static inline void copy_strided(const ig_tensor *to, const ig_tensor *from, int64_t size)
+typedef struct {
+    int64_t size, to_step, from_step;
+} copied_axis;
+
+/* Takes out of both tensors the axis along which `guide`, one of them, has its least stride. */
+static copied_axis take_nearest_axis(ig_tensor *to, ig_tensor *from, const ig_tensor *guide)
 {
+    int nearest = -1;
+    for (int axis = 0; axis < guide->rank; axis++)
+        if (guide->dims[axis] > 1 &&
+            (nearest < 0 || llabs(guide->strides[axis]) < llabs(guide->strides[nearest])))
+            nearest = axis;
+    if (nearest < 0) return (copied_axis){.size = 1};
+    copied_axis taken = {to->dims[nearest], to->strides[nearest], from->strides[nearest]};
+    to->dims[nearest] = from->dims[nearest] = 1;
+    return taken;
+}
+
+/* In bands, so that a transpose uses the whole of each cache line that it reads. */
+static inline void copy_plane(char *to, const char *from, copied_axis rows, copied_axis columns,
+                              int64_t size)
+{
+    enum { BAND = 16 };
+    for (int64_t first = 0; first < columns.size; first += BAND)
+        for (int64_t row = 0; row < rows.size; row++)
+            for (int64_t i = first; i < ig_min(first + BAND, columns.size); i++)
+                memcpy(to + (row * rows.to_step + i * columns.to_step) * size,
+                       from + (row * rows.from_step + i * columns.from_step) * size, (size_t)size);
+}
+
+/* Inlined, so that each element size gets a loop without calls. */
+static inline void copy_strided(const ig_tensor *whole_to, const ig_tensor *whole_from,
+                                int64_t size)
+{
+    ig_tensor to = *whole_to, from = *whole_from;
+    copied_axis rows = {.size = 1}, columns = {.size = 1};
+    /* A reshape's two sides have no axes in common. */
+    if (to.rank == from.rank &&
+        memcmp(to.dims, from.dims, (size_t)to.rank * sizeof *to.dims) == 0) {
+        columns = take_nearest_axis(&to, &from, &to);
+        rows = take_nearest_axis(&to, &from, &from);
+    }
     ig_cursor write = {0}, read = {0};
-    for (int64_t left = ig_tensor_count(to); left > 0; left--) {
-        memcpy((char *)to->data + write.offset * size,
-               (const char *)from->data + read.offset * size, (size_t)size);
-        ig_advance(&write, to);
-        ig_advance(&read, from);
+    for (int64_t left = ig_tensor_count(&to); left > 0; left--) {
+        copy_plane((char *)to.data + write.offset * size,
+                   (const char *)from.data + read.offset * size, rows, columns, size);
+        ig_advance(&write, &to);
+        ig_advance(&read, &from);
     }
 }
 

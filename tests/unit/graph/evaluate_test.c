@@ -250,6 +250,26 @@ static void nodes_run_on_any_strides(void **state)
     expect_tensor(&(ig_tensor){target, INGOT_FLOAT32, 1, {6}, {1}}, "-2 -1 0 -2 -1 0");
 }
 
+static void a_wide_transpose_folds(void **state)
+{
+    enum { PLANES = 2, ROWS = 35, COLUMNS = 19 };
+    ig_builder *b = *state;
+    ig_type type = {INGOT_INT16,
+                    3,
+                    {ig_dim_const(b->dims, ROWS), ig_dim_const(b->dims, PLANES),
+                     ig_dim_const(b->dims, COLUMNS)}};
+    void *data;
+    ig_value *x = ig_const_new(b, &type, &data);
+    for (int i = 0; i < ROWS * PLANES * COLUMNS; i++) ig_set_integer(data, type.dtype, i, i);
+    const ig_value *folded = ig_fold(b, ig_transpose(b, x, (int[]){2, 1, 0}));
+    assert_non_null(folded);
+    for (int i = 0; i < ROWS * PLANES * COLUMNS; i++) {
+        int row = i % ROWS, plane = i / ROWS % PLANES, column = i / ROWS / PLANES;
+        assert_int_equal(ig_get_integer(folded->node->constant.data, type.dtype, i),
+                         (row * PLANES + plane) * COLUMNS + column);
+    }
+}
+
 static void folding_follows_long_chains_and_stops_at_what_varies(void **state)
 {
     ig_builder *b = *state;
@@ -328,6 +348,7 @@ int main(void)
         GRAPH_TEST(softmax_and_norm),
         GRAPH_TEST(resizing),
         GRAPH_TEST(nodes_run_on_any_strides),
+        GRAPH_TEST(a_wide_transpose_folds),
         GRAPH_TEST(folding_follows_long_chains_and_stops_at_what_varies),
         GRAPH_TEST(loops_end_on_their_limit_or_their_condition),
         GRAPH_TEST(an_if_runs_one_branch),
