@@ -151,8 +151,8 @@ ig_value *ig_onnx_split_to_sequence(ig_lowering *op)
                         split ? split : ig_const_integer(op->b, INGOT_INT64, 1)};
     if (!ig_onnx_check_rank(op, cut.split, 0, 1)) return NULL;
     if (is_even(&cut)) return split_evenly(op, &cut, keeps_axis);
-    bool is_integer = split->type.dtype == INGOT_INT64 || split->type.dtype == INGOT_INT32;
-    if (is_integer && ig_onnx_count(op->b->dims, &split->type) < 0)
-        return split_by_open_list(op, cut);
+    const ig_type *list = &cut.split->type;
+    bool is_integer = list->dtype == INGOT_INT64 || list->dtype == INGOT_INT32;
+    if (is_integer && ig_onnx_count(op->b->dims, list) < 0) return split_by_open_list(op, cut);
     return split_by_list(op, &cut);
 }
