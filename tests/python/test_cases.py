@@ -26,7 +26,15 @@ def check_case(device, name, precision):
             assert_matches(got, want, f"{data_set.name}, output {i}", **tolerances)
 
 
-@pytest.mark.parametrize("name", NAMES)
+def runs():
+    """The stand-in compiles each kernel on the host, and these have many."""
+    for device in support.DEVICE_NAMES:
+        for name in NAMES:
+            slow = device == "standin" and name.startswith(("keras", "lstm", "topk"))
+            yield pytest.param(device, name, marks=[pytest.mark.slow] if slow else [])
+
+
+@pytest.mark.parametrize(("device", "name"), list(runs()), indirect=["device"])
 def test_case(device, name):
     check_case(device, name, "fp32")
 

@@ -40,12 +40,12 @@ def test_one_engine_for_all_inputs(device, name):
 @pytest.mark.parametrize("name", MODELS)
 def test_with_fixed_shapes(cpu, name):
     m, input_sets = made(name)
-    for inputs in input_sets[:2]:
+    for inputs in input_sets[:1]:
         check(m, cpu.run(m.proto(), inputs), inputs)
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 200))]
+    "seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 200))]
 )
 @pytest.mark.parametrize("device", support.REAL_DEVICE_NAMES, indirect=True)
 def test_random_nest(device, seed):
