@@ -53,19 +53,18 @@ static float distance_power(ig_darknet *net)
     return 0;
 }
 
-/* [anchors, fields]: what each activated value is multiplied by. */
+/* [anchors, 4]: what each activated value is multiplied by. */
 static ig_value *gains_of(ig_builder *b, const head *h, const ig_type *cells)
 {
     ig_type type = {INGOT_FLOAT32, 2, {cells->dims[ANCHOR_AXIS], cells->dims[FIELD_AXIS]}};
     float *row;
     ig_value *gains = ig_const_new(b, &type, (void **)&row);
-    for (int64_t a = 0; row && a < h->anchor_count; a++, row += h->fields) {
+    for (int64_t a = 0; row && a < h->anchor_count; a++, row += OBJECTNESS) {
         for (int side = 0; side < 2; side++) {
             row[X + side] = (float)(h->scale_x_y * h->strides[side]);
             row[WIDTH + side] =
                 (float)h->sizes[2 * anchor_at(h, a) + (size_t)side] * (h->new_coords ? 4.0F : 1.0F);
         }
-        for (int64_t field = OBJECTNESS; field < h->fields; field++) row[field] = 1;
     }
     return ig_broadcast(b, gains, cells->rank, cells->dims);
 }
@@ -77,7 +76,7 @@ static ig_reg cell_start(ig_expr *e, const head *h, int side)
                         h->strides[side]);
 }
 
-static ig_value *decode(ig_builder *b, const head *h, ig_value *cells)
+static ig_value *decode_boxes(ig_builder *b, const head *h, ig_value *cells)
 {
     ig_expr e = {.b = b};
     ig_reg raw = ig_expr_load(&e, cells), field = ig_expr_coord(&e, INGOT_FLOAT32, FIELD_AXIS);
@@ -85,13 +84,22 @@ static ig_value *decode(ig_builder *b, const head *h, ig_value *cells)
     ig_reg size =
         h->new_coords ? ig_expr_binary(&e, IG_MUL, raw, raw) : ig_expr_unary(&e, IG_EXP, raw);
     ig_reg is_centre = ig_expr_with(&e, IG_LESS, field, WIDTH);
-    ig_reg value = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, field, OBJECTNESS),
-                                  ig_expr_select(&e, is_centre, share, size), share);
+    ig_reg value = ig_expr_select(&e, is_centre, share, size);
     value = ig_expr_binary(&e, IG_MUL, value, ig_expr_load(&e, gains_of(b, h, &cells->type)));
     ig_reg left = cell_start(&e, h, X), top = cell_start(&e, h, Y);
     ig_reg start = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, field, Y), left, top);
     ig_reg centre = ig_expr_binary(&e, IG_ADD, value, start);
     return ig_map(&e, ig_expr_select(&e, is_centre, centre, value), &cells->type);
+}
+
+static ig_value *decode(ig_builder *b, const head *h, ig_value *cells)
+{
+    ig_dim four = ig_dim_const(b->dims, OBJECTNESS),
+           rest = ig_dim_const(b->dims, h->fields - OBJECTNESS);
+    ig_value *boxes = decode_boxes(b, h, ig_slice(b, cells, FIELD_AXIS, IG_ZERO, four, 1));
+    ig_value *scores = ig_slice(b, cells, FIELD_AXIS, four, rest, 1);
+    if (!h->new_coords) scores = ig_unary(b, IG_SIGMOID, scores);
+    return ig_concat(b, (ig_value *[]){boxes, scores}, 2, FIELD_AXIS);
 }
 
 ig_value *ig_darknet_add_head(ig_darknet *net)
