@@ -258,7 +258,7 @@ def detections(rows, place, power, least, most_overlap):
     scores = rows[:, 4:5] * rows[:, 5:]
     kept = []
     for kind, column in enumerate(scores.T):
-        left = np.argsort(-column)[: np.count_nonzero(column > least)]
+        left = np.argsort(-column, kind="stable")[: np.count_nonzero(column > least)]
         while left.size:
             best, left = left[0], left[1:]
             kept.append((column[best], kind, boxes[best]))

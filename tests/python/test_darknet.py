@@ -90,7 +90,7 @@ def test_a_cfg_reads_the_same_however_it_is_saved(cpu, tmp_path, saved):
 
 
 def check_detections(device, tmp_path, text, power, letter_box=False):
-    pixels = np.random.default_rng(2).integers(0, 256, (31, 110, 3), np.uint8)
+    pixels = np.random.default_rng(2).integers(0, 256, (61, 110, 3), np.uint8)
     x, place = darknet.prepare(pixels, 48, 32, letter_box)
     cfg, rows = write_model(tmp_path, text, x)
     want = darknet.detections(rows[0], np.array(place), power, 0.3, 0.2)
@@ -102,7 +102,7 @@ def check_detections(device, tmp_path, text, power, letter_box=False):
     assert len({tuple(box) for _, _, box in want}) < len(want), "no box has two labels"
     found = np.array([[100 * x["class"], 100 * x["score"], *x["box"]] for x in got])
     for score, kind, box in want:
-        wanted = [100 * kind, 100 * score, *box.clip(0, 1) * (110, 31, 110, 31)]
+        wanted = [100 * kind, 100 * score, *box.clip(0, 1) * (110, 61, 110, 61)]
         assert np.abs(found - wanted).max(1).min() < 0.1
 
 
