@@ -4,6 +4,7 @@
 
 #include "ingot/network.h"
 #include "ingot/options.h"
+#include "ingot/weights.h"
 
 typedef struct ingot_engine ingot_engine;
 
@@ -33,6 +34,19 @@ INGOT_API ingot_status ingot_engine_load(const char *path, const ingot_options *
 INGOT_API ingot_status ingot_engine_load_memory(const void *bytes, size_t size,
                                                 const ingot_options *options, ingot_engine **out,
                                                 ingot_error *error);
+/* A new engine, on the same device, with these weights in place of those of the same names. They
+ * lie as in the model's file, and may be of any float type. Nothing is timed, and `engine` is left
+ * as it is. Of the options only the log and the progress count.
+ * A name that the engine lacks is an error, unless all of its own are given. */
+INGOT_API ingot_status ingot_engine_refit(const ingot_engine *engine, const ingot_weights *weights,
+                                          const ingot_options *options, ingot_engine **out,
+                                          ingot_error *error);
+/* The same with all the weights of a network that has the engine's layers, whatever their names.
+ * This also works for a stripped engine. */
+INGOT_API ingot_status ingot_engine_refit_to_network(const ingot_engine *engine,
+                                                     const ingot_network *network,
+                                                     const ingot_options *options,
+                                                     ingot_engine **out, ingot_error *error);
 INGOT_API void ingot_engine_free(ingot_engine *engine);
 
 /* Engines built or loaded with these options then use this one's device, whatever device and

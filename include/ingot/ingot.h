@@ -15,11 +15,13 @@
 
 #include "ingot/context.h"
 #include "ingot/device.h"
+#include "ingot/edit.h"
 #include "ingot/engine.h"
 #include "ingot/layers.h"
 #include "ingot/network.h"
 #include "ingot/options.h"
 #include "ingot/plugin.h"
 #include "ingot/types.h"
+#include "ingot/weights.h"
 
 #endif

@@ -6,7 +6,8 @@
 
 typedef struct ingot_network ingot_network;
 
-/* The format is told from the content. Weights are mapped, not copied: the file must not be
+/* The format is told from the content. A .wts or safetensors file is a model where its keys are
+ * those of a U-Net or a YOLOv5. Weights are mapped, not copied: the file must not be
  * rewritten in place while the network, or an engine built from it, is alive. */
 INGOT_API ingot_status ingot_network_load(const char *path, ingot_network **out,
                                           ingot_error *error);

@@ -37,15 +37,6 @@ typedef struct {
     ingot_size dims[INGOT_MAX_RANK];
 } ingot_plugin_type;
 
-/* Integers are INT64 and floats FP32, of rank 0 or as a list. A string is UINT8, and has a
- * terminator after its last element. */
-typedef struct {
-    const char *name;
-    ingot_dtype dtype;
-    ingot_shape shape;
-    const void *data;
-} ingot_attribute;
-
 /* None of it lasts beyond `define`. */
 typedef struct ingot_plugin_node ingot_plugin_node;
 struct ingot_plugin_node {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVERY = 0xff, TAKES_INPUTS = CLI_RUN | CLI_BENCH };
+enum { EVERY = 0xffff, BUILDS = EVERY & ~CLI_REFIT, TAKES_INPUTS = CLI_RUN | CLI_BENCH };
 static const double default_duration = 2;
 
 typedef enum {
@@ -34,7 +34,7 @@ typedef enum {
 } option_id;
 
 static const cli_option known_options[] = {
-    {DESTINATION, CLI_BUILD, "-o", "ENGINE", "the engine file to write"},
+    {DESTINATION, CLI_BUILD | CLI_REFIT, "-o", "ENGINE", "the engine file to write"},
     {DESTINATION, CLI_RUN, "-o", "DIR", "write DIR/output_0.npy, output_1.npy..."},
     {DESTINATION, CLI_VISION, "-o", "DIR", "write annotated pictures and other results there"},
     {INPUT, TAKES_INPUTS, "--input", "NAME=FILE", "an input by its name; repeatable"},
@@ -42,13 +42,13 @@ static const cli_option known_options[] = {
      "default: a GPU if one is usable, else the CPU"},
     {THREADS, EVERY, "--threads", "N", "CPU threads; default: one a core"},
     {PLUGIN, EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
-    {PRECISION, EVERY, "--precision", "fp32|tf32|fp16|bf16",
+    {PRECISION, BUILDS, "--precision", "fp32|tf32|fp16|bf16",
      "default: the model's types, with TF32 products"},
-    {IO_TYPE, EVERY, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
-    {SHAPE, EVERY, "--shape", "NAME=1x3x224x224",
+    {IO_TYPE, BUILDS, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
+    {SHAPE, BUILDS, "--shape", "NAME=1x3x224x224",
      "an input's shape (-1 stays dynamic), or NAME=MIN,OPT,MAX; repeatable"},
-    {NEXT_PROFILE, EVERY, "--next-profile", NULL, "later shapes are those of another profile"},
-    {OUTPUT, EVERY, "--output", "NAME", "make this tensor an output; repeatable"},
+    {NEXT_PROFILE, BUILDS, "--next-profile", NULL, "later shapes are those of another profile"},
+    {OUTPUT, BUILDS, "--output", "NAME", "make this tensor an output; repeatable"},
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
     {DURATION, CLI_BENCH, "--duration", "SECONDS", "how long to measure; default: 2"},
     {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer"},
@@ -234,7 +234,7 @@ static ingot_status take_file(cli_arguments *arguments, const char *word, ingot_
 {
     if (!arguments->model)
         arguments->model = word;
-    else if (arguments->command & (TAKES_INPUTS | CLI_VISION))
+    else if (arguments->command & (TAKES_INPUTS | CLI_VISION | CLI_REFIT))
         arguments->files[arguments->file_count++] = word;
     else
         return CLI_FAIL(error, "unexpected argument '%s' after the model", word);
@@ -264,8 +264,10 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
             CLI_TRY(take_option(out, count, words, &at, error));
     }
     if (out->help) return INGOT_OK;
+    if (command == CLI_REFIT && out->file_count != 1)
+        return CLI_FAIL(error, "refit takes two files: the engine, and its new weights");
     if (!out->model) return CLI_FAIL(error, "no MODEL is given");
-    if (command == CLI_BUILD && !out->destination)
+    if (command & (CLI_BUILD | CLI_REFIT) && !out->destination)
         return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
     return out->vision ? cli_vision_flags_check(out, error) : INGOT_OK;
 }

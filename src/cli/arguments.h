@@ -11,7 +11,8 @@ typedef enum {
     CLI_INSPECT = 8,
     CLI_DETECT = 16,
     CLI_SEGMENT = 32,
-    CLI_CLASSIFY = 64
+    CLI_CLASSIFY = 64,
+    CLI_REFIT = 128
 } cli_command;
 enum { CLI_VISION = CLI_DETECT | CLI_SEGMENT | CLI_CLASSIFY, CLI_FIRST_VISION_OPTION = 100 };
 

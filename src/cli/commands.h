@@ -5,6 +5,7 @@
 #include "session.h"
 
 ingot_status cli_build(cli_session *session, ingot_error *error);
+ingot_status cli_refit(cli_session *session, ingot_error *error);
 ingot_status cli_run(cli_session *session, ingot_error *error);
 ingot_status cli_bench(cli_session *session, ingot_error *error);
 ingot_status cli_inspect(cli_session *session, ingot_error *error);

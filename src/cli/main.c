@@ -23,6 +23,10 @@ static const command commands[] = {
     {"build", CLI_BUILD, cli_build, "MODEL -o ENGINE", "Compile a model to an engine file",
      "Dynamic dimensions stay dynamic unless --shape limits them. Fixed shapes run faster, since\n"
      "their kernels are chosen by timing."},
+    {"refit", CLI_REFIT, cli_refit, "ENGINE WEIGHTS -o ENGINE",
+     "Give an engine new weights, with no tuning",
+     "WEIGHTS is a model with the same layers, or a .wts or safetensors file that has some or all\n"
+     "of the weights under their names in the model."},
     {"run", CLI_RUN, cli_run, "MODEL [INPUT...] [-o DIR]", "Run once, and sum up the outputs",
      "Inputs come in the model's order, or by --input. Each is a .npy file, an ONNX .pb tensor\n"
      "or raw bytes. A model is built on the fly, for the shapes of these inputs."},
@@ -48,14 +52,14 @@ static void print_overview(FILE *file)
         fprintf(file, "  ingot %-9s%-27s%s\n", commands[i].name, commands[i].operands,
                 commands[i].summary);
     fputs("  ingot --version\n\n"
-          "MODEL is an ONNX file or an engine. `ingot COMMAND --help` lists the options.\n"
+          "MODEL is a model file or an engine. `ingot COMMAND --help` lists the options.\n"
           "Exit status: 0 done, 1 failed or bad input, 2 wrong usage.\n",
           file);
 }
 
 static void print_help(const command *chosen)
 {
-    printf("Usage: ingot %s %s [OPTION...]\n\n%s. MODEL is an ONNX file or an engine.\n%s\n\n"
+    printf("Usage: ingot %s %s [OPTION...]\n\n%s. MODEL is a model file or an engine.\n%s\n\n"
            "Options:\n",
            chosen->name, chosen->operands, chosen->summary, chosen->details);
     cli_print_options(chosen->id);

@@ -193,7 +193,10 @@ cJSON *cli_session_report(const cli_session *session)
                             cuda ? info->device_index : info->threads);
     cli_json_add_text(report, "precision", cli_precision_name(info->precision));
     cJSON_AddBoolToObject(report, "rebuilt", info->rebuilt);
-    cJSON_AddNumberToObject(report, session->network ? "build_seconds" : "load_seconds",
+    cJSON_AddNumberToObject(report,
+                            session->arguments->command == CLI_REFIT ? "refit_seconds"
+                            : session->network                       ? "build_seconds"
+                                                                     : "load_seconds",
                             session->prepare_seconds);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);
     return report;

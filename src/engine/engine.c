@@ -35,11 +35,11 @@ void ingot_engine_free(ingot_engine *engine)
 }
 
 ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
-                                 const ig_recipe *recipe, const ingot_options *options,
-                                 ingot_error *error)
+                                 const ig_recipe *recipe, const ig_plan *earlier,
+                                 const ingot_options *options, ingot_error *error)
 {
     ig_range bytes;
-    IG_TRY(ig_plan_build(imported, recipe, engine->device, options, &bytes, error));
+    IG_TRY(ig_plan_build(imported, recipe, earlier, engine->device, options, &bytes, error));
     ingot_status status =
         ig_plan_load(bytes, engine->device, recipe->precision, &engine->plan, error);
     ig_blob_release(bytes.blob);
@@ -105,7 +105,7 @@ static ingot_status build(ingot_engine *engine, const ig_graph *imported,
     /* A copy, since the network may gain layers before the engine is saved. */
     if (!recipe->strip) IG_TRY(ig_specialize(imported, NULL, &engine->imported, error));
     IG_TRY(ig_choose_device(options, ig_can_build, NULL, &engine->device, error));
-    IG_TRY(ig_engine_make_plan(engine, imported, recipe, options, error));
+    IG_TRY(ig_engine_make_plan(engine, imported, recipe, NULL, options, error));
     return ig_engine_describe(engine, recipe, error);
 }
 
@@ -114,12 +114,12 @@ ingot_status ingot_engine_build(const ingot_network *network, const ingot_option
 {
     IG_REQUIRE(error, out);
     *out = NULL;
-    IG_TRY(ingot_network_status(network, error));
-    if (network->graph->output_count == 0)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the network has no outputs");
+    ig_graph *graph;
+    IG_TRY(ig_network_graph(network, &graph, error));
     ingot_engine *engine = ig_engine_create();
-    if (!engine) return IG_NO_MEMORY(error);
-    ingot_status status = build(engine, network->graph, ig_options_or_defaults(options), error);
+    ingot_status status =
+        engine ? build(engine, graph, ig_options_or_defaults(options), error) : IG_NO_MEMORY(error);
+    ig_graph_release(graph);
     if (status == INGOT_OK)
         *out = engine;
     else

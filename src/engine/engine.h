@@ -22,10 +22,10 @@ struct ingot_engine {
 /* With nothing in it yet. NULL when memory runs out. */
 ingot_engine *ig_engine_create(void);
 ingot_engine *ig_engine_retain(const ingot_engine *engine);
-/* Builds a plan for the engine's device, and loads it. */
+/* Builds a plan for the engine's device, and loads it. `earlier` is as for ig_plan_build. */
 ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
-                                 const ig_recipe *recipe, const ingot_options *options,
-                                 ingot_error *error);
+                                 const ig_recipe *recipe, const ig_plan *earlier,
+                                 const ingot_options *options, ingot_error *error);
 /* Fills in the interface and the info, once there is a plan. */
 ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error);
 /* Whether the section is a plan that this version can run on the device. */

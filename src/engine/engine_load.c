@@ -103,7 +103,8 @@ static ingot_status rebuild_plan(loader *l, ingot_error *error)
     ig_range bytes = l->stored_graph->bytes;
     ig_graph *imported;
     IG_TRY(ig_graph_deserialize(bytes.blob, bytes.offset, bytes.size, &imported, error));
-    ingot_status status = ig_engine_make_plan(engine, imported, &l->recipe, l->options, error);
+    ingot_status status =
+        ig_engine_make_plan(engine, imported, &l->recipe, NULL, l->options, error);
     ig_graph_release(imported);
     if (status == INGOT_OK)
         ig_cache_write(l->cache_folder, cache_kind, cache_key(l, engine->device),

@@ -3,6 +3,7 @@
 
 #include "engine/arguments.h"
 #include "graph/attributes.h"
+#include "import/weights/table.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,8 +14,11 @@ ig_builder *ig_begin_layer(ingot_network *network, const char *kind, const void 
     if (!network || !ig_builder_ok(&network->builder)) return NULL;
     ig_builder *b = &network->builder;
     char name[64];
-    snprintf(name, sizeof name, "%s_%d", kind, network->graph->source_count);
-    ig_begin_source(b, name, kind);
+    b->origin = (ig_origin){0};
+    if (kind) {
+        snprintf(name, sizeof name, "%s_%d", kind, network->graph->source_count);
+        ig_begin_source(b, name, kind);
+    }
     for (size_t i = 0; i < count; i++)
         if (!needed[i]) ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "an argument is NULL");
     return ig_builder_ok(b) ? b : NULL;
@@ -35,6 +39,21 @@ bool ig_check_dtype(ig_builder *b, ingot_dtype dtype)
 {
     if (!ingot_dtype_size(dtype))
         ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "%d is no element type", (int)dtype);
+    return ig_builder_ok(b);
+}
+
+bool ig_check_choice(ig_builder *b, int choice, size_t count)
+{
+    if (choice < 0 || (size_t)choice >= count)
+        ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "%d is no operation of this kind", choice);
+    return ig_builder_ok(b);
+}
+
+bool ig_check_floats(ig_builder *b, const ig_value *x)
+{
+    if (!ig_dtype_is_float(x->type.dtype))
+        ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "the input must hold floats, not %s",
+                        ingot_dtype_name(x->type.dtype));
     return ig_builder_ok(b);
 }
 
@@ -59,7 +78,7 @@ ingot_status ingot_network_status(const ingot_network *network, ingot_error *err
 }
 
 /* Infos that were handed out before stay valid, since the arena only grows. */
-static void describe_again(ingot_network *network)
+void ig_describe_again(ingot_network *network)
 {
     ig_interface *interface = &network->interface;
     if (ig_interface_of(network->graph, interface, NULL) == INGOT_OK) return;
@@ -79,7 +98,7 @@ void ingot_network_add_output(ingot_network *network, const char *name, ingot_te
     ig_builder *b = IG_BEGIN_LAYER(network, "output", name, x);
     if (!b || !is_new_name(b, b->graph->outputs, b->graph->output_count, name)) return;
     ig_add_output(b, name, ig_value_of(x));
-    describe_again(network);
+    ig_describe_again(network);
 }
 
 ingot_dtype ingot_tensor_dtype(const ingot_tensor *x)
@@ -142,7 +161,7 @@ ingot_tensor *ingot_add_input(ingot_network *network, const ingot_tensor_info *i
         !type_of(network, info->dtype, &info->shape, info, &type))
         return NULL;
     ig_value *input = ig_input(b, info->name, &type);
-    describe_again(network);
+    ig_describe_again(network);
     return ig_end_layer(b, input);
 }
 
@@ -156,6 +175,18 @@ ingot_tensor *ingot_add_constant(ingot_network *network, ingot_dtype dtype,
     ig_value *constant = ig_const_new(b, &type, &copy);
     if (copy) memcpy(copy, data, ig_static_count(b->dims, &type) * ingot_dtype_size(dtype));
     return ig_end_layer(b, constant);
+}
+
+ingot_tensor *ingot_add_weight(ingot_network *network, const ingot_weights *weights,
+                               const char *name, const ingot_shape *shape)
+{
+    ig_builder *b = IG_BEGIN_LAYER(network, "weight", weights, name);
+    if (!b) return NULL;
+    const ingot_weight_info *info = ingot_weights_find(weights, name);
+    return ig_end_layer(b, ig_weight_value(b, weights, name,
+                                           shape  ? *shape
+                                           : info ? info->shape
+                                                  : (ingot_shape){0}));
 }
 
 ingot_tensor *ingot_add_scalar(ingot_network *network, ingot_dtype dtype, double value)

@@ -51,6 +51,24 @@ ingot_tensor *ingot_add_slice(ingot_network *network, ingot_tensor *x, int axis,
                         ig_slice(b, ig_value_of(x), axis, ig_dim_const(b->dims, start), size, 1));
 }
 
+ingot_tensor *ingot_add_strided_slice(ingot_network *network, ingot_tensor *x, int axis,
+                                      int64_t start, int64_t step)
+{
+    ig_builder *b = IG_BEGIN_LAYER(network, "slice", x);
+    if (!b || !ig_resolve_axis(b, ig_value_of(x), &axis)) return NULL;
+    if (start < 0 || step < 1 || start > IG_SYMBOL_MAX || step > IG_SYMBOL_MAX)
+        return ig_end_layer(b, ig_builder_fail(b, INGOT_INVALID_ARGUMENT,
+                                               "a slice cannot go from %" PRId64
+                                               " in steps of %" PRId64,
+                                               start, step));
+    const ig_type *type = &ig_value_of(x)->type;
+    ig_dim first = ig_dim_const(b->dims, start);
+    ig_add_guard(b, IG_GUARD_AT_MOST, first, type->dims[axis],
+                 "the slice starts past the end of its axis", type, NULL);
+    ig_dim size = ig_dim_ceil_div(b->dims, ig_dim_sub(b->dims, type->dims[axis], first), step);
+    return ig_end_layer(b, ig_slice(b, ig_value_of(x), axis, first, size, step));
+}
+
 ingot_tensor *ingot_add_concat(ingot_network *network, ingot_tensor *const *parts, size_t count,
                                int axis)
 {

@@ -1,6 +1,7 @@
 #include "engine/network.h"
 
 #include "engine/arguments.h"
+#include "graph/edit.h"
 #include "import/import.h"
 
 #include <stdlib.h>
@@ -20,6 +21,16 @@ ingot_status ig_network_of(ig_graph *graph, ingot_network **out, ingot_error *er
     else
         ingot_network_free(network);
     return status;
+}
+
+ingot_status ig_network_graph(const ingot_network *network, ig_graph **out, ingot_error *error)
+{
+    IG_TRY(ingot_network_status(network, error));
+    if (network->graph->output_count == 0)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the network has no outputs");
+    if (network->edited) return ig_prune(network->graph, out, error);
+    *out = ig_graph_retain(network->graph);
+    return INGOT_OK;
 }
 
 void ig_evict_constants(const ig_graph *graph)

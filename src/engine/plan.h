@@ -8,12 +8,6 @@
 #include "engine/schedule.h"
 #include "engine/tactics.h"
 
-typedef struct {
-    ig_tactic tactic;
-    ig_kernel *kernel;
-    const void *packed;
-} ig_loaded_step;
-
 /* The network, for one profile or for that profile's opt shapes alone. */
 typedef struct {
     ig_graph *graph;
@@ -43,9 +37,11 @@ typedef struct {
     size_t step_count;
 } ig_draft;
 
-/* From a graph as imported. The caller releases the range's blob. */
-ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, ig_device *device,
-                           const ingot_options *options, ig_range *out, ingot_error *error);
+/* From a graph as imported. The caller releases the range's blob. With an `earlier` plan of the
+ * same recipe and device, its tactics are kept and none is timed. */
+ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, const ig_plan *earlier,
+                           ig_device *device, const ingot_options *options, ig_range *out,
+                           ingot_error *error);
 /* The last part of building: packs the weights, and stores equal ones once. */
 ingot_status ig_plan_write(const ig_draft *drafts, size_t count, ig_device *device,
                            const ingot_options *options, ig_range *out, ingot_error *error);

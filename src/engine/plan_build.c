@@ -11,6 +11,7 @@ typedef struct {
     ig_arena arena;
     const ig_graph *graph;
     const ig_recipe *recipe;
+    const ig_plan *earlier;
     ig_device *device;
     const ingot_options *options;
     ig_draft *drafts;
@@ -135,8 +136,13 @@ static ingot_status add_draft(planner *p, const profile *limits, ingot_error *er
     draft->choices = IG_ARENA_NEW(&p->arena, ig_choice, draft->step_count);
     const int64_t *typical = ig_typical_dim_values(draft->graph, limits->opt, &p->arena);
     if (!draft->steps || !draft->choices || !typical) return IG_NO_MEMORY(error);
-    return ig_choose_tactics(p->device, draft->steps, draft->step_count, typical, p->options,
-                             draft->choices, error);
+    ig_precedent precedent = {0};
+    if (p->earlier && p->draft_count <= p->earlier->variant_count) {
+        const ig_variant *old = &p->earlier->variants[p->draft_count - 1];
+        precedent = (ig_precedent){old->steps, old->loaded, old->step_count};
+    }
+    return ig_choose_tactics(p->device, draft->steps, draft->step_count, typical,
+                             p->earlier ? &precedent : NULL, p->options, draft->choices, error);
 }
 
 static ingot_status add_drafts(planner *p, ingot_error *error)
@@ -157,10 +163,12 @@ static ingot_status add_drafts(planner *p, ingot_error *error)
     return INGOT_OK;
 }
 
-ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, ig_device *device,
-                           const ingot_options *options, ig_range *out, ingot_error *error)
+ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, const ig_plan *earlier,
+                           ig_device *device, const ingot_options *options, ig_range *out,
+                           ingot_error *error)
 {
-    planner p = {.graph = graph, .recipe = recipe, .device = device, .options = options};
+    planner p = {
+        .graph = graph, .recipe = recipe, .earlier = earlier, .device = device, .options = options};
     ingot_status status = add_drafts(&p, error);
     if (status == INGOT_OK)
         status = ig_plan_write(p.drafts, p.draft_count, device, options, out, error);

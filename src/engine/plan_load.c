@@ -101,7 +101,8 @@ static ingot_status load_kernels(const ig_plan *plan, ig_variant *variant, ingot
             ig_blame_step(&variant->steps[i], error);
             return status;
         }
-        variant->loaded[i] = (ig_loaded_step){.tactic = record->tactic, .kernel = kernel};
+        variant->loaded[i] =
+            (ig_loaded_step){.tactic = record->tactic, .code = code, .kernel = kernel};
     }
     return INGOT_OK;
 }

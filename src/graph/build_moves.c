@@ -68,6 +68,7 @@ ig_value *ig_view_of(ig_builder *b, ig_value *x, const ig_view *view, int rank, 
     if (changes_nothing(&node.view, &x->type, &type)) return x;
     const ig_node *inner = ig_made_by(x, IG_OP_VIEW);
     if (inner) {
+        x->bypassed = true;
         x = inner->inputs[0];
         ig_view whole = compose(b->dims, &node.view, inner);
         node.view = normalize(&whole, &x->type, &type);
@@ -198,7 +199,10 @@ ig_value *ig_reshape(ig_builder *b, ig_value *x, int rank, const ig_dim *dims)
     const ig_node *constant = ig_made_by(x, IG_OP_CONST), *inner = ig_made_by(x, IG_OP_RESHAPE);
     if (constant && ig_static_shape(b->dims, &type, NULL))
         return ig_const_in(b, &type, constant->constant.owner, constant->constant.data);
-    if (inner) x = inner->inputs[0];
+    if (inner) {
+        x->bypassed = true;
+        x = inner->inputs[0];
+    }
     ig_view view;
     if (squeezing_view(&x->type, &type, &view)) return ig_view_of(b, x, &view, rank, dims);
     return ig_emit_on(b, &(ig_node){.op = IG_OP_RESHAPE}, x, &type);

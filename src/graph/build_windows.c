@@ -100,16 +100,6 @@ static bool count_channels(ig_builder *b, const ig_conv *conv, const ig_type *x,
     return false;
 }
 
-static ig_value *widen_constant(ig_builder *b, const ig_value *constant, const ig_type *type)
-{
-    void *data;
-    ig_value *wide = ig_const_new(b, type, &data);
-    for (size_t i = 0, count = data ? ig_static_count(b->dims, type) : 0; i < count; i++)
-        ig_set_real(data, type->dtype, (int64_t)i,
-                    ig_get_real(constant->node->constant.data, constant->type.dtype, (int64_t)i));
-    return wide;
-}
-
 static ig_value *make_bias(ig_builder *b, ig_value *bias, const ig_value *x, const ig_type *weights,
                            ig_dim filters)
 {
@@ -122,8 +112,6 @@ static ig_value *make_bias(ig_builder *b, ig_value *bias, const ig_value *x, con
     bool both_float = ig_dtype_is_float(type.dtype) && ig_dtype_is_float(bias->type.dtype);
     if (!both_float && !ig_check_same_register(b, x, bias)) return &b->placeholder;
     bias = ig_coerce(b, bias, type.dims, complaint);
-    bool has_data = ig_made_by(bias, IG_OP_CONST) && bias->node->constant.data;
-    if (bias->type.dtype != type.dtype && has_data) return widen_constant(b, bias, &type);
     return ig_cast(b, bias, type.dtype);
 }
 

@@ -254,3 +254,19 @@ ig_dim ig_dim_ceil_div(ig_dims *pool, ig_dim a, int64_t divisor)
     ig_dim below = ig_dim_div(pool, ig_dim_sub(pool, a, IG_ONE), ig_dim_const(pool, divisor));
     return ig_dim_add(pool, below, IG_ONE);
 }
+
+ig_dim ig_dim_rebuild(ig_dims *pool, const ig_dim_formula *formula, ig_dim a, ig_dim b)
+{
+    switch (formula->kind) {
+    case IG_DIM_SUM: return ig_dim_add(pool, a, ig_dim_affine(pool, b, formula->value, 0));
+    case IG_DIM_LONG_SUM: return ig_dim_add(pool, a, b);
+    case IG_DIM_PRODUCT:
+    case IG_DIM_LONG_PRODUCT: return ig_dim_mul(pool, a, b);
+    case IG_DIM_DIV: return ig_dim_div(pool, a, b);
+    case IG_DIM_MOD: return ig_dim_mod(pool, a, b);
+    case IG_DIM_MIN: return ig_dim_min(pool, a, b);
+    case IG_DIM_MAX: return ig_dim_max(pool, a, b);
+    case IG_DIM_BROADCAST: return ig_dim_broadcast(pool, a, b);
+    default: return ig_dim_const(pool, formula->value);
+    }
+}

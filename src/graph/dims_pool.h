@@ -65,6 +65,8 @@ typedef __int128 ig_wide;
 ig_dim ig_dims_fail(ig_dims *pool, ingot_status status);
 /* The handle of exactly this formula, which is not a symbol. It simplifies nothing. */
 ig_dim ig_dims_intern(ig_dims *pool, ig_dim_formula formula);
+/* A formula that is not a symbol, simplified, with these operands in place of its own. */
+ig_dim ig_dim_rebuild(ig_dims *pool, const ig_dim_formula *formula, ig_dim a, ig_dim b);
 /* The value of a formula with operands, from theirs. */
 ig_wide ig_dim_formula_apply(const ig_dim_formula *formula, ig_wide a, ig_wide b);
 /* As ig_dims_evaluate, where `values` already holds each symbol's at its handle. */

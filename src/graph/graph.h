@@ -32,8 +32,9 @@ typedef struct {
 } ig_place;
 
 typedef struct {
-    uint32_t id; /* dense within the graph, for side tables; 0 is no value's */
-    bool varies; /* depends on an input, a symbol, a region or a plugin */
+    uint32_t id;   /* dense within the graph, for side tables; 0 is no value's */
+    bool varies;   /* depends on an input, a symbol, a region or a plugin */
+    bool bypassed; /* a node that was given it reads what it was made from instead */
     ig_type type;
     ig_node *node;  /* NULL for the argument of a region */
     ig_place place; /* only in a placed graph */

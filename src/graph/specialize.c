@@ -22,22 +22,6 @@ typedef struct {
     ig_reg *registers;           /* by old instruction */
 } specializer;
 
-static ig_dim rebuild(ig_dims *pool, const ig_dim_formula *formula, ig_dim a, ig_dim b)
-{
-    switch (formula->kind) {
-    case IG_DIM_SUM: return ig_dim_add(pool, a, ig_dim_affine(pool, b, formula->value, 0));
-    case IG_DIM_LONG_SUM: return ig_dim_add(pool, a, b);
-    case IG_DIM_PRODUCT:
-    case IG_DIM_LONG_PRODUCT: return ig_dim_mul(pool, a, b);
-    case IG_DIM_DIV: return ig_dim_div(pool, a, b);
-    case IG_DIM_MOD: return ig_dim_mod(pool, a, b);
-    case IG_DIM_MIN: return ig_dim_min(pool, a, b);
-    case IG_DIM_MAX: return ig_dim_max(pool, a, b);
-    case IG_DIM_BROADCAST: return ig_dim_broadcast(pool, a, b);
-    default: return ig_dim_const(pool, formula->value);
-    }
-}
-
 /* On demand, because an expression that nothing needs may overflow. */
 static ig_dim map_dim(specializer *s, ig_dim dim)
 {
@@ -50,7 +34,7 @@ static ig_dim map_dim(specializer *s, ig_dim dim)
         if (a == NOT_YET || b == NOT_YET) {
             s->pending[depth++] = a == NOT_YET ? formula->a : formula->b;
         } else {
-            s->dims[top] = rebuild(s->b.dims, formula, a, b);
+            s->dims[top] = ig_dim_rebuild(s->b.dims, formula, a, b);
             depth--;
         }
     }

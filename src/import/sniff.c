@@ -3,6 +3,7 @@
 #include "import/darknet/darknet.h"
 #include "import/protobuf.h"
 #include "import/tensorflow/tensorflow.h"
+#include "import/weights/table.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -46,7 +47,6 @@ static const verdict SAVED_MODEL = {"a TensorFlow SavedModel",
                                     "freeze it, or convert it to ONNX with tf2onnx"};
 static const verdict ORT = {"a model in ONNX Runtime's own format",
                             "pass the .onnx file that it was converted from"};
-static const verdict WEIGHTS = {"a safetensors file, which holds weights but no network", EXPORT};
 static const verdict GGUF = {"a GGUF model", "export the original model to ONNX"};
 static const verdict PICTURE = {"a picture", MODEL_FIRST};
 static const verdict ARRAY = {"a NumPy array", MODEL_FIRST};
@@ -83,7 +83,6 @@ static const struct {
     MAGIC(4, "ORTM", ORT),
     MAGIC(0, "\x89HDF", KERAS),
     MAGIC(0, "GGUF", GGUF),
-    MAGIC(4, "\0\0\0\0{", WEIGHTS),
     MAGIC(0, "\x89PNG", PICTURE),
     MAGIC(0, "\xff\xd8\xff", PICTURE),
     MAGIC(0, "GIF8", PICTURE),
@@ -212,6 +211,7 @@ ingot_status ig_sniff(const uint8_t *bytes, size_t size, ingot_error *error)
 
 const char *ig_sniff_format(const uint8_t *bytes, size_t size)
 {
+    if (ig_starts_as_weights((ig_bytes){bytes, size})) return "a file of weights";
     if (ig_is_darknet(bytes, size)) return "a Darknet model";
     if (ig_is_graph_def(bytes, size)) return "a TensorFlow graph";
     const verdict *found = size ? identify((content){bytes, size}) : &UNKNOWN;

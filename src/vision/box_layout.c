@@ -29,7 +29,7 @@ static ingot_status guess_table(evidence *e, const model_tensor *table, ingot_bo
 {
     const int64_t *dims = table->shape.dims, named = e->classes ? e->classes + e->extra : -8;
     const ingot_engine *engine = e->from->engine;
-    if (e->vision->darknet) {
+    if (e->vision->darknet || ig_vision_metadata_is(engine, "architecture", "YOLOv5")) {
         e->by_metadata = true;
         *layout = INGOT_LAYOUT_YOLOV5;
         return INGOT_OK;

@@ -52,7 +52,7 @@ OTHER_FILES = {
     "keras": (b"\x89HDF\r\n\x1a\n" + bytes(60), "Keras"),
     "metagraph": (b"\n\0\x12\x12\n\x10\n\x01x\x12\x0bPlaceholder", "TensorFlow checkpoint"),
     "gzip": (gzip.compress(b"model", mtime=0), "gunzip"),
-    "safetensors": (with_json_header("<Q", bytes(60)), "safetensors"),
+    "safetensors": (with_json_header("<Q", bytes(60)), "safetensors header"),
     "picture": (b"\xff\xd8\xff\xe0" + bytes(60), "picture"),
     "tensor": (numpy_helper.from_array(np.ones((2, 3))).SerializeToString(), "ONNX tensor"),
     "text": (b"person\nbicycle\n", "text file"),

@@ -142,6 +142,23 @@ static const ig_kernel_calls fake_kernels = {propose,      describe,    compile,
                                              pack,         load_kernel, unload,  workspace_bytes,
                                              launch_bytes, bind,        launch};
 
+/* With no compiling and no timing. The fake's counts stay as they were. */
+static void expect_refit_to_keep(fixture *f, const ig_graph *graph, const ig_plan *plan)
+{
+    __typeof__(fake) before = fake;
+    ig_range bytes;
+    ig_plan *refitted;
+    OK(ig_plan_build(graph, &f->options->recipe, plan, plan->device, f->options, &bytes, &err));
+    OK(ig_plan_load(bytes, plan->device, INGOT_PRECISION_FP32, &refitted, &err));
+    assert_int_equal(refitted->variants[0].loaded[1].tactic.family,
+                     plan->variants[0].loaded[1].tactic.family);
+    assert_int_equal(fake.compilations, before.compilations);
+    assert_memory_equal(fake.launches, before.launches, sizeof before.launches);
+    ig_plan_free(refitted);
+    ig_blob_release(bytes.blob);
+    fake = before;
+}
+
 /* Builds a plan of two steps that have one signature, and gives their tactic. */
 static ingot_status choose(fixture *f, bool symbolic, const script *scripts, size_t count,
                            int *chosen)
@@ -164,12 +181,13 @@ static ingot_status choose(fixture *f, bool symbolic, const script *scripts, siz
     ig_range bytes = {0};
     ig_plan *plan = NULL;
     ingot_status status =
-        ig_plan_build(k.b->graph, &f->options->recipe, device, f->options, &bytes, &err);
+        ig_plan_build(k.b->graph, &f->options->recipe, NULL, device, f->options, &bytes, &err);
     if (status == INGOT_OK) {
         OK(ig_plan_load(bytes, device, INGOT_PRECISION_FP32, &plan, &err));
         assert_int_equal(plan->variants[0].step_count, 2);
         *chosen = plan->variants[0].loaded[0].tactic.family;
         assert_int_equal(plan->variants[0].loaded[1].tactic.family, *chosen);
+        expect_refit_to_keep(f, k.b->graph, plan);
     }
     ig_plan_free(plan);
     ig_blob_release(bytes.blob);

@@ -65,7 +65,7 @@ static void windows_give_simple_sizes(void **state)
     x = ig_convolve(b, x, const_of(b, "4 3 7 7", NULL), typed_const(b, INGOT_FLOAT16, "4", NULL),
                     &conv);
     expect_shape(b, x, "[N, 4, (H + 1)/2, 112]");
-    assert_non_null(ig_made_by(x->node->inputs[2], IG_OP_CONST));
+    assert_non_null(ig_made_by(x->node->inputs[2], IG_OP_MAP)); /* so that it can be refitted */
     expect_folds(b, x->node->inputs[2], "[4]", "0 1 2 3");
     expect_shape(b, ig_pool_over(b, x, &(ig_pool){IG_POOL_MAX, window_of(b, 2, 3, 2, 1, 1)}, false),
                  "[N, 4, (H + 3)/4, 56]");

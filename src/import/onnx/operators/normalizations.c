@@ -51,12 +51,6 @@ static ig_value *per_channel(ig_lowering *op, ig_value *x, ig_value *scale, ig_v
     return scale_and_shift(op->b, x, scale, by_channel(op, x, shift));
 }
 
-static ig_value *folded(ig_lowering *op, ig_value *x)
-{
-    ig_value *constant = ig_onnx_constant(op, x);
-    return constant ? constant : x;
-}
-
 static ig_value *mean_square(ig_builder *b, ig_value *x, unsigned axes)
 {
     return ig_onnx_mean(b, ig_onnx_power(b, x, 2), axes, true, ig_register_type(x->type.dtype));
@@ -108,8 +102,8 @@ static ig_value *lower_batch_norm(ig_lowering *op)
     ig_reg factor = ig_expr_binary(&e, IG_DIV, args[SCALE], ig_expr_unary(&e, IG_SQRT, variance));
     ig_reg offset =
         ig_expr_binary(&e, IG_SUB, args[BIAS], ig_expr_binary(&e, IG_MUL, args[MEAN], factor));
-    ig_value *scale = folded(op, ig_map(&e, factor, &type));
-    return per_channel(op, x, scale, folded(op, ig_map(&e, offset, &type)));
+    ig_value *scale = ig_map(&e, factor, &type);
+    return per_channel(op, x, scale, ig_map(&e, offset, &type));
 }
 
 static ig_value *lower_instance_norm(ig_lowering *op)
