@@ -26,7 +26,8 @@ check harness "$harness" --device cuda &
 for test in "$build"/tests/{engine,vision}_*_test "$build/tests/cuda_runtime_test"; do
   check "$(basename "$test")" "$test" &
 done
-check pytest "$python" -m pytest -q -n auto --maxprocesses 8 -m "${MARKERS-not slow}" &
+# The tests start thousands of processes, and a context with one connection opens much sooner.
+check pytest env CUDA_DEVICE_MAX_CONNECTIONS=1 "$python" -m pytest -q -n auto --maxprocesses 8 -m "${MARKERS-not slow}" &
 wait
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)

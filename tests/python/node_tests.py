@@ -30,8 +30,10 @@ TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto.BFLOAT16
     TensorProto.STRING
 }
 LEFT_OUT = re.compile("bernoulli|training_dropout|image_decoder|tfidf")
-# Where the stored result disagrees with the specification.
+# Where the stored result is wrong.
 DISPUTES = {
+    r"test_attention_.*qk_matmul_softcap": "The test caps the scores after masking them, which "
+    "unhides keys. Ingot caps first, as ONNX 1.23 does",
     r"test_qlinearmatmul_\dD_int8_.*": "The test expects a result that wraps around. Ingot "
     "saturates, as the specification says",
     r"test_resize_downsample_scales_\w+_align_corners": "The test aligns the corners of a size "

@@ -31,9 +31,6 @@ def caches(m):
     queries, counts = m.input(["N", 4, "H", 6]), m.op("Add", starts, 2)
     m.out("Attention", queries, keys, keys, m.input(["N", 1, "H", 4]), None, None, counts)
     m.out("Attention", queries, keys, m.input(["N", 2, "W", 3], np.float16))
-    for mode in (1, 2):
-        how = {"qk_matmul_output_mode": mode, "softcap": 2.0, "outputs": 4}
-        m.out("Attention", queries, keys, keys, m.input(["H", "W"]), **how)
 
 
 def rarities(m):
@@ -214,3 +211,30 @@ def test_invalid_node_is_explained(cpu, tmp_path, op_type, operands, attributes,
     result = cpu.ingot("build", tmp_path / "model.onnx", "-o", tmp_path / "model.engine")
     blamed = {"GridSample": "[2, 1, 1, 3]", "DeformConv": "[2, 7, 3, 3]"}
     support.assert_fails(result, "culprit", op_type, words, blamed.get(op_type, "[2, 3, 4, 4]"))
+
+
+def test_a_soft_cap_keeps_masked_keys_hidden(cpu):
+    m = Model(23)
+    heads = [m.input([1, 1, 3, 4]) for _ in range(3)]
+    m.out("Attention", *heads, is_causal=1, softcap=2.0, qk_matmul_output_mode=2, outputs=4)
+    queries, keys, values = m.sample({})
+    scores = np.where(np.tri(3), 2 * np.tanh(queries @ keys.swapaxes(2, 3) / 4), -np.inf)
+    weights = np.exp(scores) / np.exp(scores).sum(3, keepdims=True)
+    outputs = cpu.run(m.proto(), [queries, keys, values])
+    assert_matches(outputs[0], weights @ values, "the result")
+    assert_matches(outputs[3], scores, "the scores")
+
+
+def test_sizes_of_either_sign_round_as_float32_does(cpu):
+    m = Model()
+    offsets = np.arange(-50, 50, 5)
+    sizes = m.op("Add", m.op("Shape", m.input(["N"])), offsets)
+    scaled = m.op("Mul", m.op("Cast", sizes, to=1), 0.7)
+    for rounding in ("Floor", "Ceil"):
+        m.out("Cast", m.op(rounding, scaled), to=7)
+    floors, ceilings = cpu.run(cpu.build(m.proto()), m.sample({"N": 10}))
+    exact = (10 + offsets).astype(np.float32) * np.float32(0.7)
+    assert (floors.tolist(), ceilings.tolist()) == (
+        np.floor(exact).tolist(),
+        np.ceil(exact).tolist(),
+    )

@@ -81,7 +81,8 @@ static ig_dim rounding_slack(ig_dims *pool, ig_number x)
 {
     int64_t under = ig_dim_const_or(pool, x.under, 0);
     if (x.rounded_to != INGOT_FLOAT32 || under <= SHORT_FRACTION) return IG_ZERO;
-    ig_dim doubled = ig_dim_div(pool, ig_dim_affine(pool, x.over, 2, 0), x.under);
+    ig_dim size = ig_dim_max(pool, x.over, negated(pool, x.over));
+    ig_dim doubled = ig_dim_div(pool, ig_dim_affine(pool, size, 2, 0), x.under);
     ig_dim slack = IG_ZERO;
     for (int bit = 0; bit <= SIZE_BITS; bit++) {
         ig_dim reached = ig_dim_less(pool, ig_dim_const(pool, (INT64_C(1) << bit) - 1), doubled);
