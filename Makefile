@@ -41,7 +41,7 @@ test: setup $(call needs,test)
 	$(call ctest,build-asan)
 	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow'
 
-test-full: test $(call needs,bench)
+test-full: test $(call needs,bench) $(call needs,tensorflow)
 	$(call compile,build,$(CHECKED))
 	$(call ctest,build)
 	INGOT_BUILD_DIR=build $(PYTEST)

@@ -98,11 +98,12 @@ typedef enum {
     INGOT_LAYOUT_FOUR_TENSORS = 6,      /* counts, boxes as corners, scores and classes */
     INGOT_LAYOUT_LISTS = 7, /* the same without counts; the scores may be the boxes' fifth field */
     INGOT_LAYOUT_SSD = 8,   /* [N, 1, boxes, 7]: frame, class, score, x1, y1, x2, y2 */
-    INGOT_LAYOUT_MLPERF_SSD = 9 /* [N, 7 * boxes + 1]: frame, y1, x1, y2, x2, score, class */
+    INGOT_LAYOUT_MLPERF_SSD = 9, /* [N, 7 * boxes + 1]: frame, y1, x1, y2, x2, score, class */
+    INGOT_LAYOUT_TENSORFLOW = 10 /* four tensors, with y before x and classes from 1 */
 } ingot_box_layout;
 
 /* "auto", "yolov5", "yolov5-raw", "yolov8", "end-to-end", "yolov7-end-to-end", "four-tensors",
- * "lists", "ssd" or "mlperf-ssd", as messages spell them; NULL past the last. */
+ * "lists", "ssd", "mlperf-ssd" or "tensorflow", as messages spell them; NULL past the last. */
 INGOT_API const char *ingot_box_layout_name(ingot_box_layout layout);
 INGOT_API ingot_status ingot_vision_options_set_layout(ingot_vision_options *options,
                                                        ingot_box_layout layout, ingot_error *error);

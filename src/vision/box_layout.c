@@ -65,6 +65,8 @@ static ingot_status guess(evidence *e, box_layout *out, ingot_error *error)
     /* A classifier's scores could have the shape of MLPerf's rows, so the importer marks those. */
     e->by_metadata = ig_vision_metadata_is(e->from->engine, "layout", "mlperf-ssd") &&
                      ig_vision_read_as(e, INGOT_LAYOUT_MLPERF_SSD, out);
+    if (*ig_vision_metadata(e->from->engine, "scores_output"))
+        e->by_metadata = ig_vision_read_as(e, INGOT_LAYOUT_TENSORFLOW, out);
     if (e->by_metadata || ig_vision_read_as(e, INGOT_LAYOUT_FOUR_TENSORS, out) ||
         ig_vision_read_as(e, INGOT_LAYOUT_LISTS, out) ||
         ig_vision_read_as(e, INGOT_LAYOUT_SSD, out))

@@ -97,6 +97,19 @@ static bool read_four_tensors(const evidence *e, box_layout *out)
     return is_float(e->outputs[lists[classes_first]].dtype);
 }
 
+/* The importer says which list holds the scores, since their shapes are the same. */
+static bool read_tensorflow(const evidence *e, box_layout *out)
+{
+    if (!read_four_tensors(e, out)) return false;
+    size_t *outputs = out->outputs, other = outputs[CLASSES_OUTPUT];
+    if (ig_vision_metadata_is(e->from->engine, "scores_output",
+                              ingot_engine_output(e->from->engine, other)->name)) {
+        outputs[CLASSES_OUTPUT] = outputs[SCORES_OUTPUT];
+        outputs[SCORES_OUTPUT] = other;
+    }
+    return true;
+}
+
 /* Boxes [N, count, 4] with two lists [N, count], or [N, count, 5] with one; or all without N. */
 static bool read_lists(const evidence *e, box_layout *out)
 {
@@ -154,6 +167,7 @@ static const struct {
     [INGOT_LAYOUT_LISTS] = {read_lists, "boxes, scores and classes"},
     [INGOT_LAYOUT_SSD] = {read_ssd, "[N, 1, boxes, 7]"},
     [INGOT_LAYOUT_MLPERF_SSD] = {read_mlperf_ssd, "[N, 7 * boxes + 1]"},
+    [INGOT_LAYOUT_TENSORFLOW] = {read_tensorflow, "four-tensors with y first"},
 };
 
 bool ig_vision_read_as(const evidence *e, ingot_box_layout layout, box_layout *out)

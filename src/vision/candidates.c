@@ -100,6 +100,13 @@ static candidates from_shared_rows(sketch *s, ingot_tensor *list)
                         as_classes(s, field(s, rows, 5))};
 }
 
+static ingot_tensor *with_x_first(sketch *s, ingot_tensor *rows, int64_t first)
+{
+    ingot_tensor *edges[4];
+    for (int i = 0; i < 4; i++) edges[i] = fields(s, rows, first + (i ^ 1), 1);
+    return ingot_add_concat(s->net, edges, 4, 2);
+}
+
 static candidates from_four_tensors(sketch *s, const box_layout *found)
 {
     ingot_tensor *parts[4];
@@ -110,6 +117,8 @@ static candidates from_four_tensors(sketch *s, const box_layout *found)
     ingot_tensor *counted =
         apply(s, ingot_add_indices(s->net, scores, 1, INGOT_FLOAT32), INGOT_LESS,
               as_float(s, RESHAPE(s, parts[COUNTS_OUTPUT], 2, 0, 1)));
+    if (found->layout == INGOT_LAYOUT_TENSORFLOW)
+        parts[BOXES_OUTPUT] = with_x_first(s, parts[BOXES_OUTPUT], 0);
     return (candidates){parts[BOXES_OUTPUT], only_where(s, counted, scores),
                         as_classes(s, parts[CLASSES_OUTPUT])};
 }
@@ -145,16 +154,15 @@ static candidates from_mlperf_ssd(sketch *s, ingot_tensor *words)
 {
     int64_t count = s->vision->model.outputs->shape.dims[1] / 7;
     ingot_tensor *rows = RESHAPE(s, fields(s, words, 0, 7 * count), 3, 0, count, 7);
-    ingot_tensor *edges[] = {fields(s, rows, 2, 1), fields(s, rows, 1, 1), fields(s, rows, 4, 1),
-                             fields(s, rows, 3, 1)};
-    return (candidates){ingot_add_concat(s->net, edges, 4, 2), field(s, rows, 5),
+    return (candidates){with_x_first(s, rows, 1), field(s, rows, 5),
                         as_classes(s, field(s, rows, 6))};
 }
 
 candidates ig_vision_find_candidates(sketch *s, const box_layout *found)
 {
     if (found->layout == INGOT_LAYOUT_YOLOV5_RAW) return from_raw_heads(s, found);
-    if (found->layout == INGOT_LAYOUT_FOUR_TENSORS) return from_four_tensors(s, found);
+    if (found->layout == INGOT_LAYOUT_FOUR_TENSORS || found->layout == INGOT_LAYOUT_TENSORFLOW)
+        return from_four_tensors(s, found);
     if (found->layout == INGOT_LAYOUT_LISTS) return from_lists(s, found);
     ingot_tensor *rows = add_batch_of(s, found, found->outputs[0]);
     if (found->layout == INGOT_LAYOUT_SSD) return from_ssd(s, rows);

@@ -192,15 +192,15 @@ ingot_status ingot_vision_options_set_mask_threshold(ingot_vision_options *optio
 const char *ingot_box_layout_name(ingot_box_layout layout)
 {
     static const char *const names[] = {
-        "auto",         "yolov5", "yolov5-raw", "yolov8",    "end-to-end", "yolov7-end-to-end",
-        "four-tensors", "lists",  "ssd",        "mlperf-ssd"};
+        "auto",         "yolov5", "yolov5-raw", "yolov8",     "end-to-end", "yolov7-end-to-end",
+        "four-tensors", "lists",  "ssd",        "mlperf-ssd", "tensorflow"};
     return (size_t)layout < COUNT(names) ? names[layout] : NULL;
 }
 
 ingot_status ingot_vision_options_set_layout(ingot_vision_options *options, ingot_box_layout layout,
                                              ingot_error *error)
 {
-    SET_WITHIN(layout, layout, 0, INGOT_LAYOUT_MLPERF_SSD, "the layout");
+    SET_WITHIN(layout, layout, 0, INGOT_LAYOUT_TENSORFLOW, "the layout");
     return INGOT_OK;
 }
 

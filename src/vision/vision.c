@@ -2,6 +2,7 @@
 #include "side_step.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static ingot_status choose_names(ingot_vision *vision, setting *from, ingot_error *error)
 {
@@ -31,6 +32,42 @@ static void report_names(ingot_vision *vision, const setting *from)
                        classes);
 }
 
+/* The Object Detection API numbers classes from 1, and COCO's by their ids, which have gaps. */
+static ingot_status number_names_from_one(ingot_vision *vision, const setting *from,
+                                          ingot_error *error)
+{
+    enum { COCO_NAMES = 80, COCO_IDS = 90 };
+    static const char unused_ids[] = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83};
+    class_names *names = &vision->names;
+    size_t count = names->count;
+    size_t classes = strtoul(ig_vision_metadata(from->engine, "classes"), NULL, 10);
+    vision->info.class_count = classes ? classes + 1 : 0;
+    if (!count) return INGOT_OK;
+    bool coco = count == COCO_NAMES && classes == COCO_IDS;
+    size_t first = (classes && count == classes + 1) ||
+                           (names->items[0] && strcasestr(names->items[0], "background"))
+                       ? 0
+                       : 1;
+    ig_vision_assume(vision, "class names: %zu, %s (%s)", count,
+                     coco    ? "for COCO's ids from 1 to 90"
+                     : first ? "from class 1"
+                             : "from the background",
+                     origin(from->options->names.count, true));
+    if (classes && !coco && first + count != classes + 1)
+        ig_vision_warn(vision, "there are %zu class names, but the model has %zu classes", count,
+                       classes);
+    size_t total = coco ? COCO_IDS + 1 : first + count;
+    if (!classes) vision->info.class_count = total;
+    const char **items = (const char **)calloc(total, sizeof *items);
+    if (!items) return NO_MEMORY(error);
+    for (size_t id = first, next = 0; id < total && next < count; id++)
+        if (!coco || !memchr(unused_ids, (int)id, sizeof unused_ids))
+            items[id] = names->items[next++];
+    ingot_status status = ig_vision_copy_names(names, items, total, error);
+    free((void *)items);
+    return status;
+}
+
 static ingot_status set_up(ingot_vision *vision, setting *from, ingot_error *error)
 {
     static const task_calls *const tasks[] = {&ig_vision_detection, &ig_vision_segmentation,
@@ -44,7 +81,10 @@ static ingot_status set_up(ingot_vision *vision, setting *from, ingot_error *err
     } else {
         TRY(ig_vision_set_up_volumes(vision, from, error));
     }
-    report_names(vision, from);
+    if (vision->info.layout == INGOT_LAYOUT_TENSORFLOW)
+        TRY(number_names_from_one(vision, from, error));
+    else
+        report_names(vision, from);
     vision->device = vision->pre.engine;
     TRY(ig_vision_bind_model(vision, error));
     return ig_vision_open_slots(vision, error);
@@ -70,6 +110,9 @@ ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task t
     if (vision->darknet && !from.options->has_fit)
         vision->fit = ig_vision_metadata_is(engine, "letter_box", "1") ? INGOT_FIT_FULL_LETTERBOX
                                                                        : INGOT_FIT_STRETCH;
+    if (task == INGOT_TASK_DETECT && !from.options->has_fit &&
+        ig_vision_metadata_is(engine, "framework", "tensorflow"))
+        vision->fit = INGOT_FIT_STRETCH;
     ingot_status status = set_up(vision, &from, error);
     if (status == INGOT_OK)
         *out = vision;

@@ -44,12 +44,29 @@ static void labelled_suppression(kit *k, const test_case *self)
 static void masked_suppression(kit *k, const test_case *self)
 {
     (void)self;
-    ig_value *operands[] = {kit_input(k, k->real, "?2 ?2100 4"), kit_input(k, k->real, "?2 ?2100 3"),
-                            kit_input(k, INGOT_INT32, "3"), ig_const_real(k->b, INGOT_FLOAT32, 0.3),
+    ig_value *operands[] = {kit_input(k, k->real, "?2 ?2100 4"),
+                            kit_input(k, k->real, "?2 ?2100 3"), kit_input(k, INGOT_INT32, "3"),
+                            ig_const_real(k->b, INGOT_FLOAT32, 0.3),
                             ig_const_real(k->b, INGOT_FLOAT32, 0.1)};
-    ig_value *masks[] = {kit_input(k, INGOT_BOOL, "?2 ?2100"), ig_const_integer(k->b, INGOT_BOOL, 0)};
+    ig_value *masks[] = {kit_input(k, INGOT_BOOL, "?2 ?2100"),
+                         ig_const_integer(k->b, INGOT_BOOL, 0)};
     for (size_t i = 0; i < IG_COUNT(masks); i++)
-        output_all(k, ig_nms_among(k->b, operands, masks[i], (ig_overlap){INGOT_BOX_CENTRE, 0}, kit_dim(k, 100)));
+        output_all(k, ig_nms_among(k->b, operands, masks[i], (ig_overlap){INGOT_BOX_CENTRE, 0},
+                                   kit_dim(k, 100)));
+}
+
+/* The best of them are enough at first, and then too few, since nearly all are suppressed. */
+static void crowded_suppression(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *operands[] = {kit_input(k, k->real, "1 ?1500 4"), kit_input(k, k->real, "1 ?1500 3"),
+                            kit_input(k, INGOT_INT32, "3"), ig_const_real(k->b, INGOT_FLOAT32, -9),
+                            NULL};
+    const double ious[] = {0.3, -9, IG_NO_SUPPRESSION};
+    for (size_t i = 0; i < IG_COUNT(ious); i++) {
+        operands[4] = ig_const_real(k->b, INGOT_FLOAT32, ious[i]);
+        output_all(k, ig_nms(k->b, operands, INGOT_BOX_CENTRE, kit_dim(k, 300)));
+    }
 }
 
 /* A table holds addresses, so only the fill is checked here; the layers' own tests have pixels. */
@@ -72,6 +89,7 @@ static const test_case cases[] = {
     {"nms", FP32 | FP16 | SMALL, suppression},
     {"nms of labels", FP32 | FP16 | SMALL, labelled_suppression},
     {"nms under a mask", FP32 | FP16 | SMALL, masked_suppression},
+    {"nms of thousands", FP32 | SMALL, crowded_suppression},
     {"frames", FP32 | FP16 | SMALL, empty_frames},
 };
 const case_table vision_cases = CASE_TABLE(cases);

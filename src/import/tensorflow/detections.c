@@ -111,13 +111,13 @@ ig_value *ig_tf_lower_detections(ig_tf_lowering *op, const ig_tf_loop *loop, ig_
     ig_value *const results[] = {d->found.boxes, d->found.scores, d->found.classes,
                                  d->found.counts};
     ingot_dtype dtype = is_count ? INGOT_INT32 : d->nms.scores->type.dtype;
-    return d->results[field] = ig_cast(op->b, results[field], dtype);
+    return ig_cast(op->b, results[field], dtype);
 }
 
 /* The output that only maps of one input make of the value; else NULL. */
 static const char *output_from(const ig_graph *graph, const ig_value *value)
 {
-    for (int i = 0; value && i < graph->output_count; i++) {
+    for (int i = 0; i < graph->output_count; i++) {
         const ig_value *x = graph->outputs[i].value;
         while (x != value && ig_made_by(x, IG_OP_MAP) && x->node->input_count == 1)
             x = x->node->inputs[0];
@@ -128,8 +128,6 @@ static const char *output_from(const ig_graph *graph, const ig_value *value)
 
 void ig_tf_describe_detector(ig_tf_lowering *op)
 {
-    static const char *const KEYS[] = {"boxes_output", "scores_output", "classes_output",
-                                       "counts_output"};
     const ig_tf_detector *d = op->detector;
     char text[256];
     if (d->height && d->width) {
@@ -147,8 +145,6 @@ void ig_tf_describe_detector(ig_tf_lowering *op)
              nms->min_score, nms->window ? "boxes clipped first, " : "", nms->max_iou,
              nms->class_limit, nms->limit);
     ig_add_metadata(op->b, "nms", text);
-    for (int field = 0; field < IG_TF_FIELDS; field++) {
-        const char *name = output_from(op->b->graph, d->results[field]);
-        if (name) ig_add_metadata(op->b, KEYS[field], name);
-    }
+    const char *scores = output_from(op->b->graph, d->found.scores);
+    if (scores) ig_add_metadata(op->b, "scores_output", scores);
 }

@@ -23,8 +23,7 @@ struct ig_tf_detector {
     ig_tf_edge ranking, cut; /* the indices that sort and cut its lists; NULL nodes before any */
     ig_multiclass_nms nms;
     ig_detections found;
-    ig_value *results[IG_TF_FIELDS]; /* as the loop gives them */
-    int64_t height, width;           /* that a loop resizes the pictures to; else 0 */
+    int64_t height, width; /* that a loop resizes the pictures to; else 0 */
 };
 
 /* For a TensorArraySize or a TensorArrayGather. */
@@ -43,7 +42,7 @@ bool ig_tf_read_classes(ig_tf_lowering *op, const ig_tf_loop *loop, ig_tf_lists 
                         ig_multiclass_nms *nms);
 /* The tensor whose first size this is, if it is one; else a NULL node. */
 ig_tf_edge ig_tf_counted(ig_tf_lowering *op, ig_tf_edge edge);
-/* Records what the detector does, and which outputs hold what. */
+/* Records what the detector does, and which output has its scores. */
 void ig_tf_describe_detector(ig_tf_lowering *op);
 
 #endif

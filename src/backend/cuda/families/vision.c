@@ -69,6 +69,7 @@ static int64_t block_workspace(const ig_node *node, const int64_t *dim_values)
     int64_t ranked = dim_values[dims[2]] * (node->op == IG_OP_NMS ? dim_values[dims[1]] : 1),
             keys = 1;
     while (keys < ranked) keys *= 2;
+    if (node->op == IG_OP_NMS && ranked > IG_NMS_BEST_KEYS) keys += IG_NMS_BEST_KEYS;
     int64_t kept =
         node->op == IG_OP_NMS ? ig_min(ranked, dim_values[node->outputs[0]->type.dims[1]]) : 0;
     return keys * (int64_t)sizeof(uint64_t) + kept * IG_NMS_BOX_BYTES;

@@ -52,7 +52,7 @@ typedef struct {
     float distance_power; /* of NMS */
 } ig_vision_arguments;
 
-enum { IG_NMS_BOX_BYTES = 24 };
+enum { IG_NMS_BOX_BYTES = 24, IG_NMS_BEST_KEYS = 4096 };
 
 /* One level of a prefix or a compaction: [outers, length, columns]. */
 typedef struct {

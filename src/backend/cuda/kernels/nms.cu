@@ -1,9 +1,9 @@
 // Greedy NMS, a block an image. Candidates are sorted, then taken a batch at a time: all threads
 // test the batch against the boxes kept so far and against itself, and one settles it in order.
-// The workspace holds the boxes kept, then the keys.
+// The workspace holds the boxes kept, room for the best keys if there can be many, then the keys.
 
 enum { BATCH = 256, WORDS = BATCH / 32, PARTS = THREADS / BATCH, SCORES_AT_ONCE = 8 };
-enum { ROWS_AT_ONCE = 2 * THREADS };
+enum { ROWS_AT_ONCE = 2 * THREADS, WANTED = 1024 };
 
 struct Box {
     float at[4], area;
@@ -125,6 +125,26 @@ INLINE int gather_candidates(const Arguments &a, u64 *keys)
     return count;
 }
 
+// A low threshold lets in far more candidates than are ever looked at. A sample gives a key that
+// about WANTED of them reach, and those go to `best`. Returns their number, or 0 if they do not
+// fit.
+INLINE int pick_best(const u64 *keys, int count, u64 *best)
+{
+    __shared__ int picked;
+    if (threadIdx.x == 0) picked = 0;
+    best[threadIdx.x] = keys[(i64)threadIdx.x * count / THREADS];
+    __syncthreads();
+    const u64 least = sort_keys(best, THREADS)[1 + THREADS * WANTED / count];
+#pragma unroll 8
+    for (int i = threadIdx.x; i < count; i += THREADS) {
+        u64 key = keys[i];
+        int at = key >= least ? atomicAdd(&picked, 1) : IG_NMS_BEST_KEYS;
+        if (at < IG_NMS_BEST_KEYS) best[at] = key;
+    }
+    __syncthreads();
+    return picked <= IG_NMS_BEST_KEYS ? picked : 0;
+}
+
 struct Batch {
     Box boxes[BATCH];
     u32 clashes[BATCH][WORDS + 1]; // with later boxes of the batch; the odd pitch spreads the banks
@@ -156,13 +176,13 @@ INLINE void compare(Batch &batch, int count, const Box *kept, int kept_count, Ru
     if (own % 32 == 0) batch.alive[own / 32] = alive;
 }
 
-INLINE void settle(Batch &batch)
+INLINE void settle(Batch &batch, int most)
 {
     u32 alive[WORDS];
     int count = 0;
     UNROLLED_FOR (int word = 0; word < WORDS; word++) alive[word] = batch.alive[word];
     UNROLLED_FOR (int word = 0; word < WORDS; word++)
-        while (alive[word]) {
+        while (alive[word] && count < most) {
             int box = 32 * word + __ffs(alive[word]) - 1;
             batch.survivors[count++] = box;
             alive[word] &= alive[word] - 1;
@@ -179,9 +199,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
     await_earlier_kernels();
     const int limit = SIZE(6, 1), own = threadIdx.x;
     Box *kept = (Box *)((char *)a.v.workspace + blockIdx.x * a.v.workspace_stride);
-    u64 *keys = (u64 *)(kept + smaller(limit, SIZE(1, 1) * SIZE(1, 2)));
+    const int scores = SIZE(1, 1) * SIZE(1, 2);
+    u64 *best = (u64 *)(kept + smaller(limit, scores));
+    u64 *keys = best + (scores > IG_NMS_BEST_KEYS ? IG_NMS_BEST_KEYS : 0);
     int candidates = gather_candidates(a, keys), kept_count = 0;
-    const u64 *sorted = sort_keys(keys, candidates);
+    int ranked = candidates > IG_NMS_BEST_KEYS ? pick_best(keys, candidates, best) : 0;
+    if (ranked <= limit) best = keys, ranked = candidates;
+    const u64 *sorted = sort_keys(best, ranked);
     const Rule rule = {GET(4, 0), a.v.distance_power};
     if (rule.max_iou >= NO_SUPPRESSION) {
         kept_count = candidates;
@@ -190,13 +214,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
         candidates = 0;
     }
 
-    for (int first = 0; first < candidates && kept_count <= limit; first += BATCH) {
-        int count = smaller<int>(BATCH, candidates - first);
+    for (int first = 0, count; first < candidates && kept_count <= limit; first += count) {
+        if (first == ranked) sorted = sort_keys(keys, ranked = candidates);
+        count = smaller<int>(BATCH, ranked - first);
         if (own < count) batch.boxes[own] = box_at(a, key_index(sorted[first + own]));
         __syncthreads();
         compare(batch, count, kept, kept_count, rule);
         __syncthreads();
-        if (own == 0) settle(batch);
+        if (own == 0) settle(batch, limit + 1 - kept_count);
         __syncthreads();
         if (own < batch.survivor_count && kept_count + own < limit) {
             kept[kept_count + own] = batch.boxes[batch.survivors[own]];
