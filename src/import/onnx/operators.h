@@ -61,6 +61,7 @@ typedef struct {
     X(scattering)                                                                                  \
     X(selecting)                                                                                   \
     X(sorting)                                                                                     \
+    X(stateful)                                                                                    \
     X(trigonometry)                                                                                \
     X(windows)
 

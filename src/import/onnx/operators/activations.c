@@ -235,6 +235,16 @@ static ig_value *lower_clip(ig_lowering *op)
     return ig_map(&e, x, &op->inputs[0]->type);
 }
 
+static ig_value *lower_swiglu(ig_lowering *op)
+{
+    float alpha = ig_onnx_float(op, "alpha", 1);
+    ig_onnx_check_same_type(op, op->inputs[0], op->inputs[1]);
+    ig_expr e = {.b = op->b};
+    ig_reg args[2];
+    ig_type type = ig_onnx_load(&e, op->inputs, 2, args);
+    return ig_map(&e, times(&e, swish(&e, args[0], &alpha), args[1]), &type);
+}
+
 const ig_onnx_operator ig_onnx_activations[] = {
     {"Clip", lower_clip, 1, 3, IG_TAKES_NUMBER, 0},
     {"PRelu", lower_prelu, 2, 2, IG_TAKES_NUMBER, 0},
@@ -252,6 +262,7 @@ const ig_onnx_operator ig_onnx_activations[] = {
     {"Sign", lower_activation, 1, 1, IG_TAKES_NUMBER, 0},
     {"Softplus", lower_activation, 1, 1, IG_TAKES_FLOAT, 0},
     {"Softsign", lower_activation, 1, 1, IG_TAKES_FLOAT, 0},
+    {"SwiGLU", lower_swiglu, 2, 2, IG_TAKES_FLOAT, 0},
     {"Swish", lower_activation, 1, 1, IG_TAKES_FLOAT, 0},
     {"ThresholdedRelu", lower_activation, 1, 1, IG_TAKES_FLOAT, 0},
     {0},

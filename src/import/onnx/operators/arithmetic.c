@@ -80,6 +80,12 @@ static ig_reg whole_power(ig_expr *e, ig_reg base, ig_reg exponent)
 
 /* A product or a quotient with a power of two. That wraps to 0 for a shift by the whole width, and
  * then both give 0. */
+static ig_reg inverted_if_negative(ig_expr *e, ig_reg x, ig_reg sign)
+{
+    ig_reg inverted = ig_expr_binary(e, IG_SUB, ig_expr_integer(e, ig_expr_type(e, x), -1), x);
+    return ig_expr_select(e, ig_expr_with(e, IG_LESS, sign, 0), inverted, x);
+}
+
 static ig_value *lower_bit_shift(ig_lowering *op)
 {
     static const char *const DIRECTIONS[] = {"LEFT", "RIGHT", NULL};
@@ -90,12 +96,16 @@ static ig_value *lower_bit_shift(ig_lowering *op)
     ig_expr e = {.b = op->b};
     ig_reg args[2];
     ig_type type = ig_onnx_load(&e, op->inputs, 2, args);
-    if (ig_dtype_is_signed(type.dtype))
-        return IG_INVALID(op, "the inputs must be unsigned, not %s", ingot_dtype_name(type.dtype));
-    ig_reg factor = whole_power(&e, ig_expr_integer(&e, type.dtype, 2), args[1]);
-    factor = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, args[1], 64), factor,
-                            ig_expr_integer(&e, type.dtype, 0));
-    return ig_map(&e, ig_expr_binary(&e, shift, args[0], factor), &type);
+    /* The factor is 0 for a shift that is negative or too long, and a division by it gives 0. */
+    ig_reg by = ig_expr_cast(&e, INGOT_UINT64, args[1]);
+    ig_reg factor = ig_expr_select(&e, ig_expr_with(&e, IG_LESS, by, 64),
+                                   whole_power(&e, ig_expr_integer(&e, INGOT_UINT64, 2), by),
+                                   ig_expr_integer(&e, INGOT_UINT64, 0));
+    bool keeps_sign = shift == IG_DIV && ig_dtype_is_signed(type.dtype);
+    ig_reg x = keeps_sign ? inverted_if_negative(&e, args[0], args[0]) : args[0];
+    x = ig_expr_binary(&e, shift, ig_expr_cast(&e, INGOT_UINT64, x), factor);
+    x = ig_expr_cast(&e, type.dtype, x);
+    return ig_map(&e, keeps_sign ? inverted_if_negative(&e, x, args[0]) : x, &type);
 }
 
 /* Without `fmod` the result has the divisor's sign. */

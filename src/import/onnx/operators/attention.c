@@ -90,28 +90,68 @@ static ig_reg apply_mask(ig_lowering *op, ig_expr *e, ig_reg score, const ig_typ
     return is_bool ? hide_unless(e, entry, score) : ig_expr_binary(e, IG_ADD, score, entry);
 }
 
+/* How many keys a query sees on one side of its own; -1 for all of them. */
+static int64_t window_size(ig_lowering *op, const char *name)
+{
+    int64_t size = ig_onnx_int(op, name, -1);
+    if (size < -1) IG_INVALID(op, "'%s' must be -1 or more", name);
+    return size < INT32_MAX ? size : -1;
+}
+
+/* The keys that are not padding, as INT32. */
+static ig_reg key_count(ig_lowering *op, ig_expr *e, const ig_type *type)
+{
+    ig_value *counts = op->inputs[KEY_COUNTS];
+    if (!ig_onnx_check_indices(op, counts) ||
+        !ig_onnx_check_shape(op, counts, 1, type->dims,
+                             "'nonpad_kv_seqlen' needs an entry for each sequence"))
+        return ig_expr_integer(e, INGOT_INT32, 0);
+    ig_reg count = ig_onnx_load_along(e, counts, (int[]){0}, type);
+    count = ig_expr_with(e, IG_MIN, ig_expr_with(e, IG_MAX, count, 0), INT32_MAX);
+    return ig_expr_cast(e, INGOT_INT32, count);
+}
+
+/* Where a query lies among the keys: after those of the past, or else last before the padding. */
+static ig_reg own_key(ig_lowering *op, ig_expr *e, const ig_type *type)
+{
+    ig_value *past = op->inputs[PAST_KEY];
+    ig_reg first = ig_expr_dim(e, INGOT_INT32, past ? past->type.dims[2] : IG_ZERO);
+    if (!past && op->inputs[KEY_COUNTS])
+        first = ig_expr_binary(e, IG_SUB, key_count(op, e, type),
+                               ig_expr_dim(e, INGOT_INT32, type->dims[2]));
+    return ig_expr_binary(e, IG_ADD, first, ig_expr_coord(e, INGOT_INT32, 2));
+}
+
 static ig_value *masked(ig_lowering *op, ig_value *scores)
 {
     const ig_type *type = &scores->type;
-    ig_value *past = op->inputs[PAST_KEY], *counts = op->inputs[KEY_COUNTS];
-    bool causal = ig_onnx_int(op, "is_causal", 0) != 0;
-    if (!op->inputs[MASK] && !causal && !counts) return scores;
+    int64_t left = window_size(op, "left_window_size"),
+            right = window_size(op, "right_window_size");
+    if (ig_onnx_int(op, "is_causal", 0)) right = 0;
+    if (!op->inputs[MASK] && !op->inputs[KEY_COUNTS] && left < 0 && right < 0) return scores;
     ig_expr e = {.b = op->b};
     ig_reg score = ig_expr_load(&e, scores), key = ig_expr_coord(&e, INGOT_INT32, 3);
+    ig_reg ahead = ig_expr_binary(&e, IG_SUB, key, own_key(op, &e, type));
     if (op->inputs[MASK]) score = apply_mask(op, &e, score, type);
-    if (causal) {
-        ig_reg own = ig_expr_dim(&e, INGOT_INT32, past ? past->type.dims[2] : IG_ZERO);
-        own = ig_expr_binary(&e, IG_ADD, own, ig_expr_coord(&e, INGOT_INT32, 2));
-        score = hide_unless(&e, ig_expr_binary(&e, IG_LESS_EQUAL, key, own), score);
+    if (right >= 0)
+        score = hide_unless(&e, ig_expr_with(&e, IG_LESS_EQUAL, ahead, (double)right), score);
+    if (left >= 0) {
+        ig_reg behind = ig_expr_unary(&e, IG_NEG, ahead);
+        score = hide_unless(&e, ig_expr_with(&e, IG_LESS_EQUAL, behind, (double)left), score);
     }
-    if (counts && ig_onnx_check_indices(op, counts) &&
-        ig_onnx_check_shape(op, counts, 1, type->dims,
-                            "'nonpad_kv_seqlen' needs an entry for each sequence")) {
-        ig_reg count = ig_onnx_load_along(&e, counts, (int[]){0}, type);
-        key = ig_expr_cast(&e, counts->type.dtype, key);
-        score = hide_unless(&e, ig_expr_binary(&e, IG_LESS, key, count), score);
-    }
+    if (op->inputs[KEY_COUNTS])
+        score = hide_unless(&e, ig_expr_binary(&e, IG_LESS, key, key_count(op, &e, type)), score);
     return ig_map(&e, score, type);
+}
+
+/* A query that sees no key has weights of 0. */
+static ig_value *normalized(ig_builder *b, ig_value *scores, bool any_hidden)
+{
+    ig_value *weights = ig_softmax(b, scores, 1U << 3);
+    if (!any_hidden) return weights;
+    ig_value *best = ig_reduce_axes(b, IG_REDUCE_MAX, scores, 1U << 3, true);
+    ig_value *blind = ig_binary(b, IG_EQUAL, best, ig_const_real(b, best->type.dtype, -INFINITY));
+    return ig_select(b, blind, ig_const_real(b, weights->type.dtype, 0), weights);
 }
 
 static ig_value *capped(ig_builder *b, ig_value *scores, float cap)
@@ -150,7 +190,7 @@ static ig_value *lower_attention(ig_lowering *op)
     /* ONNX 1.21 capped after the mask, which let hidden keys back in; later releases mend that. */
     ig_value *limited = capped(b, stages[SCALED], ig_onnx_float(op, "softcap", 0));
     stages[CAPPED_AND_MASKED] = limited == stages[SCALED] ? stages[MASKED] : masked(op, limited);
-    stages[NORMALIZED] = ig_softmax(b, stages[CAPPED_AND_MASKED], 1U << 3);
+    stages[NORMALIZED] = normalized(b, stages[CAPPED_AND_MASKED], stages[MASKED] != stages[SCALED]);
     if (ig_onnx_wants(op, 3)) op->outputs[3] = stages[shown];
     return join_heads(op, grouped_product(op, stages[NORMALIZED], values));
 }

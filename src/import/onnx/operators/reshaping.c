@@ -143,16 +143,21 @@ static ig_value *shuffle(ig_lowering *op, const ig_dim *split, const int *order,
     return ig_reshape(op->b, moved, 4, dims);
 }
 
-static ig_value *lower_depth_to_space(ig_lowering *op)
+static bool has_channels_first(ig_lowering *op)
 {
     static const char *const MODES[] = {"DCR", "CRD", NULL};
+    return ig_onnx_choice(op, "mode", MODES) == 1;
+}
+
+static ig_value *lower_depth_to_space(ig_lowering *op)
+{
     ig_dims *pool = op->b->dims;
     const ig_dim *x = op->inputs[0]->type.dims;
     ig_dim block = block_size(op);
     ig_dim depth = ig_onnx_share(op, op->inputs[0], 1, ig_dim_mul(pool, block, block),
                                  "the channels are not a multiple of 'blocksize' squared");
     ig_dim dims[] = {x[0], depth, ig_dim_mul(pool, x[2], block), ig_dim_mul(pool, x[3], block)};
-    if (ig_onnx_choice(op, "mode", MODES))
+    if (has_channels_first(op))
         return shuffle(op, (ig_dim[]){x[0], depth, block, block, x[2], x[3]},
                        (int[]){0, 1, 4, 2, 5, 3}, dims);
     return shuffle(op, (ig_dim[]){x[0], block, block, depth, x[2], x[3]}, (int[]){0, 3, 4, 1, 5, 2},
@@ -168,7 +173,8 @@ static ig_value *lower_space_to_depth(ig_lowering *op)
     ig_dim height = ig_onnx_share(op, op->inputs[0], 2, block, UNEVEN);
     ig_dim width = ig_onnx_share(op, op->inputs[0], 3, block, UNEVEN);
     return shuffle(op, (ig_dim[]){x[0], x[1], height, block, width, block},
-                   (int[]){0, 3, 5, 1, 2, 4}, (ig_dim[]){x[0], depth, height, width});
+                   has_channels_first(op) ? (int[]){0, 1, 3, 5, 2, 4} : (int[]){0, 3, 5, 1, 2, 4},
+                   (ig_dim[]){x[0], depth, height, width});
 }
 
 const ig_onnx_operator ig_onnx_reshaping[] = {
