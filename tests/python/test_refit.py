@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 import support
 from cli_models import save, tensor
 from support import assert_fails, succeeded
-from weights_support import UNET, unet_sample, unet_weights, write
+from weights_support import SLOW_ON_THE_STANDIN, UNET, unet_sample, unet_weights, write
 
 X = np.random.default_rng(0).normal(size=(2, 3, 6, 6)).astype(np.float32)
 NORM = ["scale", "shift", "mean", "variance"]
@@ -51,7 +51,9 @@ def tactics(device, engine):
 
 
 @pytest.mark.parametrize("flags", [["--strip"], ["--shape", "x=1x3x6x6,2x3x6x6,4x3x6x6"]])
-def test_from_a_model(device, tmp_path, flags):
+@pytest.mark.parametrize("name", SLOW_ON_THE_STANDIN)
+def test_from_a_model(name, tmp_path, flags):
+    device = support.Device(name, tmp_path)
     engine = device.build(model_of(tmp_path / "old", seeded(0)), "--precision", "fp32", *flags)
     new = model_of(tmp_path / "new", seeded(1))
     refitted = refit(device, engine, new)
@@ -61,7 +63,7 @@ def test_from_a_model(device, tmp_path, flags):
     assert tactics(device, refitted) == tactics(device, engine)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("dtype", [pytest.param(np.float32, marks=pytest.mark.slow), np.float16])
 def test_some_weights_by_name_with_no_compiler(device, tmp_path, dtype):
     old, new = seeded(0, dtype=dtype), seeded(1, dtype=dtype)
     given = {name: new[name] for name in ("b", "variance", "dense")}

@@ -13,6 +13,7 @@ from onnx_support import assert_matches
 from support import assert_fails, succeeded
 from weights_support import (
     ANCHORS,
+    SLOW_ON_THE_STANDIN,
     UNET,
     safetensors_bytes,
     shaped_unet_weights,
@@ -28,7 +29,9 @@ from weights_support import (
 PICTURE = np.random.default_rng(1).random((1, 3, 64, 96), np.float32)
 
 
-def test_the_unet_case_at_both_sizes(device):
+@pytest.mark.parametrize("name", SLOW_ON_THE_STANDIN)
+def test_the_unet_case_at_both_sizes(name, tmp_path):
+    device = support.Device(name, tmp_path)
     engine = device.build(UNET / "model.wts", "--precision", "fp32")
     for x, want in map(unet_sample, (0, 1)):
         assert_matches(device.run(engine, [x])[0], want, "logits")
@@ -163,6 +166,8 @@ def test_a_config_gives_what_the_keys_do(cpu, tmp_path, focus):
         ("[SPPF]", "[C3TR]", ["line 54 ", "[C3TR] is not a module"]),
         ("from=-1, 6", "from=-1, 60", ["line 70 ", "names no earlier module"]),
         ("args=64, 3, 2", "args=64, 3, 2, 1, 4", ["line 17 ", "'args' of [Conv]"]),
+        ("args=64, False", "args=64, Flase", ["line 77 ", "'args' of [C3]"]),
+        ("args=64, False", "args=", ["line 77 ", "'args' of [C3]"]),
         ("'nearest'", "'bilinear'", ["'args' of [nn.Upsample]"]),
         ("args=64, 3, 2", "args=64, 5, 2", ["'model.1.conv.weight' has 144 values"]),
         ("[C3]", "[BottleneckCSP]", ["activation=hardswish"]),

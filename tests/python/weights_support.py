@@ -4,11 +4,16 @@ import json
 import struct
 
 import numpy as np
+import pytest
 
 import support
 from onnx_support import read_tensors
 
 UNET = support.ROOT / "tests/cases/unet_bilinear_wts"
+SLOW_ON_THE_STANDIN = [
+    pytest.param(name, marks=[pytest.mark.slow] if name == "standin" else [])
+    for name in support.DEVICE_NAMES
+]
 ANCHORS = [10, 13, 16, 30, 33, 23, 30, 61, 62, 45, 59, 119, 116, 90, 156, 198, 373, 326]
 
 

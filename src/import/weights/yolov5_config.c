@@ -2,7 +2,6 @@
 #include "import/darknet/config.h"
 #include "import/weights/yolov5.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +10,7 @@ enum { MAX_ARGS = 12, MAX_NUMBER = 1 << 16, NONE = -MAX_NUMBER };
 typedef struct {
     ig_assembler *a;
     const ig_cfg_section *section;
-    int args[MAX_ARGS], count; /* True is 1, False 0, and any other word NONE */
+    int args[MAX_ARGS], count; /* True is 1, False 0, and the other words NONE */
 } reader;
 
 static void refuse(reader *r, const char *key, const char *problem)
@@ -20,6 +19,21 @@ static void refuse(reader *r, const char *key, const char *problem)
     ig_builder_fail(&r->a->b, INGOT_INVALID_FILE, "line %zu of '%s': '%s' of [%s] %s",
                     entry ? entry->line : r->section->line, r->a->config_path, key,
                     r->section->name, problem);
+}
+
+/* False for a word that a model YAML does not use. */
+static bool read_word(const char *text, size_t length, long *number)
+{
+    static const char *const WORDS[] = {"False", "True", "None", "nearest", "nc", "anchors"};
+    size_t quotes = length > 2 && strchr("'\"", text[0]) && text[length - 1] == text[0];
+    for (int i = 0; i < (int)IG_COUNT(WORDS); i++) {
+        if (strlen(WORDS[i]) != length - 2 * quotes ||
+            strncmp(text + quotes, WORDS[i], length - 2 * quotes) != 0)
+            continue;
+        *number = i < 2 ? i : NONE;
+        return true;
+    }
+    return false;
 }
 
 /* Python's literals with commas between; the brackets of a list among them are passed over. */
@@ -32,16 +46,12 @@ static void read_list(reader *r, const char *key)
         char *end;
         size_t length = strcspn(at, ",[]()");
         long number = strtol(at, &end, 10);
-        bool is_word = isalpha((unsigned char)*at) || *at == '\'' || *at == '"';
-        if (r->count == MAX_ARGS ||
-            (!is_word && (end != at + length || number >= MAX_NUMBER || number <= NONE))) {
-            refuse(r, key, "is not a short list of whole numbers and words");
+        bool is_number = end == at + length && number < MAX_NUMBER && number > NONE;
+        if (r->count == MAX_ARGS || !(is_number || read_word(at, length, &number))) {
+            refuse(r, key, "is not a short list of whole numbers, True, False and None");
             return;
         }
-        r->args[r->count++] = !is_word                       ? (int)number
-                              : strncmp(at, "True", 4) == 0  ? 1
-                              : strncmp(at, "False", 5) == 0 ? 0
-                                                             : NONE;
+        r->args[r->count++] = (int)number;
         at += length;
     }
 }
@@ -69,6 +79,7 @@ static void read_sources(reader *r, ig_yolo_module *m, int index)
 static bool read_arguments(reader *r, ig_yolo_module *m)
 {
     read_list(r, "args");
+    if (r->count == 0) return false;
     switch (m->kind) {
     case IG_YOLO_FOCUS:
     case IG_YOLO_CONV:
