@@ -51,7 +51,13 @@ def assert_rows(got, want, tolerance=1e-5):
         assert relative_error(got[..., fields], want[..., fields]) < tolerance
 
 
-def test_every_kind_of_layer(device, tmp_path):
+def test_every_kind_of_layer(cpu, tmp_path):
+    cfg, want = write_model(tmp_path)
+    assert_rows(*cpu.run(cfg, [INPUT]), want)
+
+
+@pytest.mark.slow
+def test_every_kind_of_layer_on_each_device(device, tmp_path):
     cfg, want = write_model(tmp_path)
     assert_rows(*device.run(cfg, [INPUT], "--precision", "fp32"), want)
 

@@ -62,9 +62,6 @@ ig_value *ig_darknet_take_weights(ig_darknet *net, const char *name, int rank, c
 static void add_input(ig_darknet *net)
 {
     ig_dims *pool = net->b.dims;
-    if (ig_cfg_find(net->section, "depth_multiple"))
-        ig_darknet_fail(net, INGOT_UNSUPPORTED, "depth_multiple",
-                        "belongs to a YOLOv5, whose weights are text and not Darknet's");
     net->width = ig_darknet_whole(net, "width", 0, 1);
     net->height = ig_darknet_whole(net, "height", 0, 1);
     ig_type type = {INGOT_FLOAT32,
