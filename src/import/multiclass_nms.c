@@ -3,104 +3,9 @@
 #include "graph/building.h"
 #include "graph/vision.h"
 #include "import/inlining.h"
+#include "import/rising.h"
 
 #include <math.h>
-
-enum { MAX_STEPS = 8, MAX_PEELED_NODES = 16 };
-
-/* ---- Scores: a rising function keeps their order, so it can wait until the choice is made ---- */
-
-typedef struct {
-    struct {
-        ig_scalar_op op;
-        double constant;
-    } steps[MAX_STEPS];
-    int count;
-} activation;
-
-/* Appends the map's program, if it is sigmoids and positive scales of its only input. */
-static bool append_steps(const ig_node *map, activation *f)
-{
-    const ig_instr *instrs = map->epilogue.instrs;
-    int latest = -1;
-    for (int i = 0; i < map->epilogue.count; i++) {
-        const ig_instr *instr = &instrs[i];
-        if (instr->type != INGOT_FLOAT32) return false;
-        if (instr->op == IG_CONST) continue;
-        if (instr->op == IG_LOAD && latest < 0) {
-            latest = i;
-            continue;
-        }
-        bool scales = instr->op == IG_MUL || instr->op == IG_DIV;
-        if ((!scales && instr->op != IG_SIGMOID) || f->count == MAX_STEPS) return false;
-        int own = instr->op == IG_MUL && instr->args[1] == latest;
-        const ig_instr *other = &instrs[instr->args[scales ? !own : 0]];
-        if (instr->args[own] != latest ||
-            (scales &&
-             (other->op != IG_CONST || !(other->constant.real > 0) || isinf(other->constant.real))))
-            return false;
-        f->steps[f->count].op = instr->op;
-        f->steps[f->count++].constant = scales ? other->constant.real : 0;
-        latest = i;
-    }
-    return latest == map->epilogue.count - 1;
-}
-
-/* What x is before the steps that this appends to `f`. */
-static ig_value *peel(ig_builder *b, ig_value *x, activation *f, int depth)
-{
-    const ig_node *node = x->node;
-    if (!node || depth == MAX_PEELED_NODES) return x;
-    if (node->op == IG_OP_VIEW || node->op == IG_OP_RESHAPE) {
-        ig_value *inner = peel(b, node->inputs[0], f, depth + 1);
-        if (inner == node->inputs[0]) return x;
-        return node->op == IG_OP_VIEW
-                   ? ig_view_of(b, inner, &node->view, x->type.rank, x->type.dims)
-                   : ig_reshape(b, inner, x->type.rank, x->type.dims);
-    }
-    if (node->op != IG_OP_MAP || !append_steps(node, &(activation){0})) return x;
-    activation longer = *f;
-    ig_value *inner = peel(b, node->inputs[0], &longer, depth + 1);
-    if (!append_steps(node, &longer)) return x;
-    *f = longer;
-    return inner;
-}
-
-static ig_reg activated(ig_expr *e, const activation *f, ig_reg x)
-{
-    for (int i = 0; i < f->count; i++)
-        x = f->steps[i].op == IG_SIGMOID ? ig_expr_unary(e, IG_SIGMOID, x)
-                                         : ig_expr_with(e, f->steps[i].op, x, f->steps[i].constant);
-    return x;
-}
-
-/* Floats in their order, from minus to plus infinity. */
-static float float_at(int64_t position)
-{
-    uint32_t bits = position < 0 ? 0x80000000u | (uint32_t)-position : (uint32_t)position;
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* The largest value that the activation does not take above `min_score`, by bisection. */
-static float threshold_before(const activation *f, float min_score)
-{
-    int64_t low = -0x7F800000, high = 0x7F800000;
-    while (low < high) {
-        int64_t middle = low + (high - low + 1) / 2;
-        ig_scalar args[2] = {{.real = float_at(middle)}};
-        for (int i = 0; i < f->count; i++) {
-            args[1].real = f->steps[i].constant;
-            args[0] = ig_scalar_apply(f->steps[i].op, INGOT_FLOAT32, INGOT_FLOAT32, args);
-        }
-        if (args[0].real > min_score)
-            high = middle - 1;
-        else
-            low = middle;
-    }
-    return float_at(low);
-}
 
 /* ---- Candidates ---- */
 
@@ -109,7 +14,7 @@ typedef struct {
     const ig_multiclass_nms *nms;
     ig_dim batch, anchors, classes, limit;
     ig_value *boxes, *scores; /* clipped; before the activation */
-    activation activation;
+    ig_rising activation;
     float min_score; /* before the activation */
 } lowering;
 
@@ -256,7 +161,8 @@ static ig_value *gather(const lowering *l, ig_value *numbers, field wanted)
     ig_reg at[4] = {coordinate(&e, 0), ig_expr_binary(&e, IG_DIV, number, classes),
                     ig_expr_binary(&e, IG_REM, number, classes)};
     ig_reg value = at[2];
-    if (wanted == SCORES) value = activated(&e, &l->activation, ig_expr_fetch(&e, l->scores, at));
+    if (wanted == SCORES)
+        value = ig_apply_rising(&e, &l->activation, ig_expr_fetch(&e, l->scores, at));
     if (wanted == BOXES) {
         type.dims[type.rank++] = ig_dim_const(l->b->dims, 4);
         at[3] = coordinate(&e, 2);
@@ -300,8 +206,8 @@ ig_detections ig_lower_multiclass_nms(ig_builder *b, const ig_multiclass_nms *nm
     lowering l = {b,       &fitted, dims[0],
                   dims[1], dims[2], .limit = ig_dim_const(b->dims, nms->limit)};
     l.boxes = decoded_boxes(b, &fitted);
-    l.scores = peel(b, nms->scores, &l.activation, 0);
-    l.min_score = threshold_before(&l.activation, nms->min_score);
+    l.scores = ig_peel_rising(b, nms->scores, &l.activation);
+    l.min_score = ig_threshold_before(&l.activation, nms->min_score);
     bool shared_boxes = fitted.boxes->type.dims[2] == IG_ONE;
     if (nms->window && !shared_boxes) l.scores = without_empty_boxes(&l);
     ig_value *mask = anchors_that_pass(&l, nms->window && shared_boxes);

@@ -1,6 +1,7 @@
 """Frozen graphs, as far as they can be checked without TensorFlow."""
 
 import json
+import random
 import re
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import graph_def
 import support
-from graph_def import constant, make, placeholder
+from graph_def import Node, constant, make, placeholder
 from tensorflow_support import (
     AIY,
     OUTPUTS,
@@ -221,3 +222,20 @@ def test_a_dilated_convolution_is_one_layer(device, tmp_path):
     assert [layer["shape"] for layer in report["layers"] if layer["kind"] == "conv"] == [
         [1, 4, 5, 7]
     ]
+
+
+@pytest.mark.slow
+def test_rewired_graphs_are_refused_or_run(cpu, data, tmp_path):
+    nodes, rng = load(data, AIY), random.Random(0)
+    x, _ = expected(data, AIY)
+    np.save(tmp_path / "x.npy", x)
+    readers = [node for node in nodes if node.inputs and "processor" in node.name]
+    for _ in range(60):
+        node = rng.choice(readers)
+        wrong = Node(node.name, node.op, list(node.inputs), node.attributes)
+        wrong.inputs[rng.randrange(len(node.inputs))] = rng.choice(nodes).name
+        model = save(tmp_path, [wrong if other is node else other for other in nodes])
+        result = cpu.ingot("run", model, tmp_path / "x.npy")
+        if result.returncode:
+            support.assert_fails(result)
+            assert "malformed" not in result.stderr

@@ -24,6 +24,7 @@ from tensorflow_support import (
 
 pytestmark = pytest.mark.slow
 FP32 = ["--precision", "fp32"]
+CLASS_LIMIT = re.compile(r".*Suppression/Minimum(_1?\d)?/x")  # of the 20 classes
 
 
 @pytest.fixture(scope="module")
@@ -110,13 +111,38 @@ def test_other_thresholds_and_limits(models, device, data, tmp_path, threshold, 
     def value(name):
         if re.fullmatch(r".*FilterGreaterThan(_\d+)?/Greater/y", name):
             return np.float32(threshold)
-        return (
-            np.int32(class_limit)
-            if re.fullmatch(r".*Suppression/Minimum(_1?\d)?/x", name)
-            else None
-        )
+        return np.int32(class_limit) if CLASS_LIMIT.fullmatch(name) else None
 
     graph = graph_def.write(with_constants(load(data, VOC), value))
     x = np.load(data / f"{VOC}.expected.npz")["image_tensor"]
     want = models.run(graph, "image_tensor", x, OUTPUTS)
     assert_same_detections(device.run(written(tmp_path, graph), [x], *FP32), want)
+
+
+@pytest.mark.parametrize("class_limit", [100, 3])
+def test_a_box_for_each_class_and_softmax_scores(models, real_device, data, tmp_path, class_limit):
+    def value(name):
+        if name.endswith("Suppression/map/while/Reshape/shape"):
+            return np.array([-1, 20, 4], np.int32)
+        return np.int32(class_limit) if CLASS_LIMIT.fullmatch(name) else None
+
+    nodes = with_constants(load(data, VOC), value)
+    for node in nodes:
+        node.attributes.pop("_output_shapes", None)
+        if node.name.endswith("while/MultiClassNonMaxSuppression/unstack"):
+            node.attributes["num"] = graph_def.attribute(20)
+        if found := re.fullmatch(r".*FilterGreaterThan_(\d+)/Gather/GatherV2", node.name):
+            node.inputs[0] += f":{found[1]}"
+        if node.name == "Postprocessor/convert_scores":
+            node.op = "Softmax"
+        node.inputs = [
+            "moved" if edge == "Postprocessor/ExpandDims_1" else edge for edge in node.inputs
+        ]
+    shifts = np.linspace(-0.9, 0.9, 20, dtype=np.float32).reshape(20, 1)
+    nodes += [
+        graph_def.constant("shifts", shifts),
+        graph_def.make("moved", "Add", "Postprocessor/ExpandDims_1", "shifts", T=shifts.dtype),
+    ]
+    graph, x = graph_def.write(nodes), np.load(data / f"{VOC}.expected.npz")["image_tensor"]
+    want = models.run(graph, "image_tensor", x, OUTPUTS)
+    assert_same_detections(real_device.run(written(tmp_path, graph), [x], *FP32), want)
