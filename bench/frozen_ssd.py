@@ -34,7 +34,8 @@ def pictures(count: int, height: int = HEIGHT, width: int = WIDTH) -> Array:
     shape = (count, height // 32 + 1, width // 32 + 1, 3)
     patches = rng.integers(0, 192, shape, np.uint8).repeat(32, 1).repeat(32, 2)
     noise = rng.integers(0, 64, (count, height, width, 3), np.uint8)
-    return patches[:, :height, :width] + noise
+    mixed: Array = patches[:, :height, :width] + noise
+    return mixed
 
 
 def seeded(node: Node, rng: np.random.Generator) -> Array:

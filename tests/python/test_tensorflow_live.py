@@ -7,10 +7,12 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import frozen_ssd
 import graph_def
 import support
+import vision_support
 from tensorflow_support import (
     AIY,
     OUTPUTS,
@@ -146,3 +148,15 @@ def test_a_box_for_each_class_and_softmax_scores(models, real_device, data, tmp_
     graph, x = graph_def.write(nodes), np.load(data / f"{VOC}.expected.npz")["image_tensor"]
     want = models.run(graph, "image_tensor", x, OUTPUTS)
     assert_same_detections(real_device.run(written(tmp_path, graph), [x], *FP32), want)
+
+
+def test_coco_names_are_spread_over_its_ids(cpu, data, tmp_path):
+    frozen_ssd.freeze(data / "ssd/ssd_mobilenet_v1_coco.meta.gz", tmp_path / "ssd.pb")
+    names = (data / "names/coco.names").read_text().splitlines()
+    ids = [id for id in range(1, 91) if id not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+    picture = vision_support.put(tmp_path / "x.png", Image.fromarray(frozen_ssd.pictures(1)[0]))
+    flags = ["--names", data / "names/coco.names"]
+    (line,) = vision_support.results(cpu, "detect", tmp_path / "ssd.pb", picture, *flags)
+    found = {(box["class"], box["label"]) for box in line["detections"] if box["class"] in ids}
+    assert max(found)[0] > 12
+    assert found <= set(zip(ids, names, strict=True))

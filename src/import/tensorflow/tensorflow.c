@@ -134,7 +134,8 @@ static void lower(ig_tf_lowering *op, const ig_tf_operator *row)
     op->alias = row->alias;
     ig_value *first = row->lower(op);
     if (op->graph->fault.at) IG_INVALID(op, "its attributes are damaged");
-    if (!ig_builder_ok(op->b) || (!node->values && !ig_tf_results(op, 1))) return;
+    if (!node->values) ig_tf_results(op, 1);
+    if (!node->values || !ig_builder_ok(op->b)) return;
     node->values[0] = first;
     node->state = IG_TF_LOWERED;
     for (int i = 0; i < node->value_count; i++) {
