@@ -202,6 +202,7 @@ def test_a_yolo_of_one_class_detects_with_no_options(cpu, tmp_path):
     assert {box["label"] for box in json.loads(result.stdout)["detections"]} == {"café"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", support.REAL_DEVICE_NAMES)
 def test_trained_yolov5n_finds_what_its_export_does(name, data, tmp_path):
     export, device = data / "yolo/yolov5n_fp16.onnx", support.Device(name, tmp_path)

@@ -215,7 +215,7 @@ void ig_assemble_yolov5(ig_assembler *a)
     for (int i = 0; i < layout.count && ig_builder_ok(&a->b); i++) {
         const ig_yolo_module *m = &layout.modules[i];
         const char *name = ig_key(a, "model.%d", i);
-        ig_value *inputs[IG_YOLO_MAX_LIST] = {0};
+        ig_value *inputs[IG_YOLO_MAX_LIST] = {results[0]};
         int64_t input_strides[IG_YOLO_MAX_LIST] = {0};
         for (int k = 0; k < m->from_count; k++) {
             inputs[k] = results[m->from[k] + 1];
