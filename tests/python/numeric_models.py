@@ -145,7 +145,9 @@ def recurrent_layers(m):
         for op_type in ("RNN", "GRU", "LSTM"):
             recurrent_layer(m, op_type, x, given="")
         return
-    recurrent_layer(m, "RNN", x, lengths, "Bh", activations=["Relu", "Softsign"], **both)
+    # For an empty sequence, ONNX Runtime 1.24's RNN gives a stale state. Its later releases give 0.
+    not_empty = m.op("Max", lengths, np.int32(1))
+    recurrent_layer(m, "RNN", x, not_empty, "Bh", activations=["Relu", "Softsign"], **both)
     recurrent_layer(m, "GRU", x, lengths, "Bh", linear_before_reset=1, **both)
     recurrent_layer(m, "GRU", x, direction="reverse", clip=0.5)
     recurrent_layer(m, "LSTM", x, lengths, "BhcP", **both)

@@ -133,6 +133,13 @@ def test_bad_node_is_named_with_its_cause(refuses, words):
     refuses(m.proto(), "culprit", words)
 
 
+@pytest.mark.parametrize("order", [[0, 1, 1], [0, 1], [0, 1, 3]])
+def test_bad_permutation(refuses, order):
+    m = Model()
+    m.out("Transpose", m.input([2, 3, 4]), perm=order, name="culprit")
+    refuses(m.proto(), "culprit", "Transpose", "perm", str(order), "[2, 3, 4]")
+
+
 def test_old_opset(refuses):
     m = Model(6)
     m.out("Add", m.input([2, 3]), m.values(2), broadcast=1, axis=0, name="culprit")
