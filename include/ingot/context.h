@@ -24,6 +24,9 @@ typedef struct {
     ingot_shape shape;     /* likewise; INGOT_DYNAMIC where it depends on a run not yet made */
     double flops;          /* of its products, two for each multiply-add */
     double bytes;          /* of its operands and results */
+    const size_t
+        *sources; /* the earlier layers that write to the memory that it reads, ascending */
+    size_t source_count;
 } ingot_layer_info;
 
 INGOT_API ingot_status ingot_context_create(const ingot_engine *engine, ingot_context **out,

@@ -10,14 +10,25 @@ typedef struct ingot_engine ingot_engine;
 
 typedef enum { INGOT_DEVICE_CPU = 0, INGOT_DEVICE_CUDA = 1 } ingot_device_kind;
 
+/* A second's work at a GPU's highest clocks, on the units that Ingot uses there. 0 if unknown. */
+typedef struct {
+    double bytes;
+    double fp32_flops, tf32_flops, fp16_flops; /* BF16 is as FP16 */
+} ingot_peak_rates;
+
+/* The key of metadata that a build adds, to say what in the model looks like a costly mistake. */
+#define INGOT_CAUTION_KEY "ingot.caution"
+
 typedef struct {
     ingot_device_kind device_kind;
     int device_index;
     const char *device_name;
     int threads;
     ingot_precision precision;
-    bool rebuilt;        /* the file had no plan for this device */
-    size_t weight_bytes; /* packed weights and constants on the device */
+    bool rebuilt;           /* the file had no plan for this device */
+    size_t weight_bytes;    /* packed weights and constants on the device */
+    const char *why_no_gpu; /* NULL unless the device "auto" had to take the CPU */
+    ingot_peak_rates peak;
 } ingot_engine_info;
 
 INGOT_API ingot_status ingot_engine_build(const ingot_network *network,
@@ -76,7 +87,7 @@ INGOT_API size_t ingot_engine_profile_count(const ingot_engine *engine);
 /* With INGOT_DYNAMIC for a size that the profile leaves free. NULL past the end. */
 INGOT_API const ingot_shape_range *ingot_engine_profile(const ingot_engine *engine, size_t profile,
                                                         size_t input);
-/* The model's own key-value metadata; false past the end. */
+/* The model's own key-value metadata, and any under INGOT_CAUTION_KEY; false past the end. */
 INGOT_API bool ingot_engine_metadata(const ingot_engine *engine, size_t index, const char **key,
                                      const char **value);
 

@@ -122,7 +122,9 @@ struct ig_device {
     char name[128];    /* for people */
     char plan_key[64]; /* plans move between devices with the same key, such as "cuda-sm_90" */
     ig_target target;
-    _Atomic int sharers; /* owners besides the first */
+    ingot_peak_rates peak;
+    ingot_error why_no_gpu; /* with no message unless a GPU was sought first */
+    _Atomic int sharers;    /* owners besides the first */
 };
 
 typedef struct {

@@ -4,3 +4,4 @@ set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRE
 target_include_directories(ingot_cli PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot_cli PUBLIC ingot_vision ingot_media ingot_engine Threads::Threads)
 ingot_link_system(ingot_cli cjson cjson/cJSON.h libcjson-dev)
+ingot_embed(ingot_cli ${CMAKE_CURRENT_SOURCE_DIR}/profile/page.html cli_profile_page)

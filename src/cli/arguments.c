@@ -27,6 +27,8 @@ typedef enum {
     STRIP,
     DURATION,
     PROFILE,
+    TRACE,
+    HTML,
     JSON,
     VERBOSE,
     QUIET,
@@ -51,7 +53,9 @@ static const cli_option known_options[] = {
     {OUTPUT, BUILDS, "--output", "NAME", "make this tensor an output; repeatable"},
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
     {DURATION, CLI_BENCH, "--duration", "SECONDS", "how long to measure; default: 2"},
-    {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer"},
+    {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer, and give advice"},
+    {TRACE, CLI_BENCH, "--trace", "FILE", "write that profile as a Chrome trace"},
+    {HTML, CLI_BENCH, "--html", "FILE", "write that profile as a page with a chart and the graph"},
     {JSON, EVERY & ~CLI_VISION, "--json", NULL, "print the result as one JSON object"},
     {JSON, CLI_VISION, "--json", NULL, "print one line of JSON for each picture"},
     {VERBOSE, EVERY, "--verbose", NULL, "show the debug log"},
@@ -193,6 +197,8 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
         break;
     case STRIP: ingot_options_set_strip(options, true); break;
     case PROFILE: arguments->profile = true; break;
+    case TRACE: arguments->trace = value; break;
+    case HTML: arguments->page = value; break;
     case JSON: arguments->json = true; break;
     case VERBOSE: arguments->verbosity = CLI_VERBOSE; break;
     case QUIET: arguments->verbosity = CLI_QUIET; break;

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     cli_command command;
-    const char *model, *destination;
+    const char *model, *destination, *trace, *page;
     ingot_options *options; /* all but the shapes, whose meaning depends on the model */
     ingot_dtype io_type;
     cli_named_shape *shapes;

@@ -1,8 +1,11 @@
 #include "commands.h"
+#include "destination.h"
 #include "inputs.h"
-#include "layers.h"
+#include "profile/advice.h"
+#include "profile/exports.h"
 #include "text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,9 +20,8 @@ typedef struct {
     double *samples; /* milliseconds a run, sorted */
     size_t count;
     int runs_a_sample;
-    double *layer_ms;
-    double peak_resident_bytes;
-    cli_layer_totals totals;
+    double peak_resident_bytes, copy_ms;
+    cli_layers layers;
 } measurement;
 
 static const struct {
@@ -84,6 +86,39 @@ static ingot_status take_samples(ingot_context *context, double seconds, size_t 
     return INGOT_OK;
 }
 
+/* As a run that is bound to pageable host memory makes them. */
+static ingot_status copy_once(const cli_session *session, ingot_error *error)
+{
+    for (const cli_port *port = session->inputs; port < session->inputs + session->input_count;
+         port++)
+        CLI_TRY(ingot_device_write(session->engine, port->device_data, port->tensor.data,
+                                   port->tensor.bytes, error));
+    for (cli_port *port = session->outputs; port < session->outputs + session->output_count;
+         port++) {
+        if (!port->device_data) continue;
+        if (!port->tensor.data) CLI_TRY(cli_tensor_allocate(&port->tensor, error));
+        CLI_TRY(ingot_device_read(session->engine, port->tensor.data, port->device_data,
+                                  port->tensor.bytes, error));
+    }
+    return INGOT_OK;
+}
+
+static ingot_status time_copies(const cli_session *session, double *best_ms, ingot_error *error)
+{
+    *best_ms = INFINITY;
+    for (int i = 0; i < FEWEST_SAMPLES; i++) {
+        double start = cli_seconds();
+        CLI_TRY(copy_once(session, error));
+        *best_ms = fmin(*best_ms, 1e3 * (cli_seconds() - start));
+    }
+    return INGOT_OK;
+}
+
+static bool is_on_gpu(const cli_session *session)
+{
+    return ingot_engine_get_info(session->engine)->device_kind == INGOT_DEVICE_CUDA;
+}
+
 static ingot_status measure(const cli_session *session, measurement *taken, ingot_error *error)
 {
     ingot_context *context = session->context;
@@ -94,11 +129,11 @@ static ingot_status measure(const cli_session *session, measurement *taken, ingo
     CLI_TRY(take_samples(context, seconds, FEWEST_SAMPLES, taken, error));
     taken->peak_resident_bytes = peak_resident_bytes();
     qsort(taken->samples, taken->count, sizeof *taken->samples, compare_times);
-    CLI_TRY(cli_total_layers(context, &taken->totals, error));
-    if (!session->arguments->profile) return INGOT_OK;
-    taken->layer_ms = calloc(ingot_context_layer_count(context) + 1, sizeof *taken->layer_ms);
-    if (!taken->layer_ms) return CLI_NO_MEMORY(error);
-    return ingot_context_time_layers(context, taken->layer_ms, error);
+    CLI_TRY(cli_list_layers(session, &taken->layers, error));
+    const cli_arguments *arguments = session->arguments;
+    if (!arguments->profile && !arguments->trace && !arguments->page) return INGOT_OK;
+    CLI_TRY(cli_time_layers(session, &taken->layers, error));
+    return is_on_gpu(session) ? time_copies(session, &taken->copy_ms, error) : INGOT_OK;
 }
 
 static double percentile(const measurement *taken, double share)
@@ -122,8 +157,7 @@ static double batch_size(const cli_session *session)
     return session->input_count && first->rank ? (double)first->dims[0] : 1;
 }
 
-static ingot_status print_json(const cli_session *session, const measurement *taken,
-                               ingot_error *error)
+static cJSON *make_report(const cli_session *session, const measurement *taken)
 {
     cJSON *report = cli_session_report(session);
     cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
@@ -138,13 +172,16 @@ static ingot_status print_json(const cli_session *session, const measurement *ta
     cJSON_AddNumberToObject(report, "items_per_second",
                             runs_per_second(taken) * batch_size(session));
     cJSON_AddNumberToObject(report, "peak_rss_bytes", taken->peak_resident_bytes);
-    cli_json_add_totals(report, &taken->totals);
-    if (!taken->layer_ms) return cli_json_print(report, error);
-    return cli_json_print_with_layers(report, session->context, taken->layer_ms, error);
+    cli_json_add_totals(report, &taken->layers);
+    if (!taken->layers.timed) return report;
+    if (is_on_gpu(session)) cJSON_AddNumberToObject(report, "copy_ms", taken->copy_ms);
+    cli_json_add_layers(report, &taken->layers);
+    cli_json_add_advice(report, session, &taken->layers,
+                        (cli_run_times){percentile(taken, 0.5), taken->copy_ms});
+    return report;
 }
 
-static ingot_status print_text(const cli_session *session, const measurement *taken,
-                               ingot_error *error)
+static void print_text(const cli_session *session, const measurement *taken)
 {
     printf("device      ");
     cli_session_print_device(session);
@@ -159,31 +196,57 @@ static ingot_status print_text(const cli_session *session, const measurement *ta
            taken->runs_a_sample == 1 ? "" : "s");
     double rate = runs_per_second(taken);
     printf("throughput  %.1f runs/s, %.1f items/s, %s\n", rate, rate * batch_size(session),
-           cli_amount_phrase(rate * taken->totals.flops, "FLOP/s").text);
+           cli_amount_phrase(rate * taken->layers.flops, "FLOP/s").text);
     double weight_bytes = (double)ingot_engine_get_info(session->engine)->weight_bytes;
     printf("memory      weights %s, activations %s, peak RSS %s%s\n",
            cli_amount_phrase(weight_bytes, "B").text,
-           cli_amount_phrase((double)taken->totals.activation_bytes, "B").text,
+           cli_amount_phrase((double)taken->layers.activation_bytes, "B").text,
            cli_amount_phrase(taken->peak_resident_bytes, "B").text,
            session->network ? " (with the build)" : "");
-    if (!taken->layer_ms) return INGOT_OK;
-    return cli_print_layers(session->context, &taken->totals, taken->layer_ms, error);
+    if (!taken->layers.timed) return;
+    if (is_on_gpu(session))
+        printf("copies      %.4g ms more, if the inputs and outputs are in host memory\n",
+               taken->copy_ms);
+    cli_print_layers(&taken->layers);
+}
+
+static ingot_status deliver(const cli_session *session, const measurement *taken,
+                            const cJSON *report, ingot_error *error)
+{
+    const cli_arguments *arguments = session->arguments;
+    if (arguments->trace) CLI_TRY(cli_write_trace(arguments->trace, report, error));
+    if (arguments->page) CLI_TRY(cli_write_page(arguments->page, report, error));
+    if (arguments->json) return cli_json_write(stdout, report, error);
+    print_text(session, taken);
+    cli_print_advice(report);
+    return INGOT_OK;
+}
+
+static ingot_status check_paths(const cli_arguments *arguments, ingot_error *error)
+{
+    const char *trace = arguments->trace, *page = arguments->page;
+    if (trace && page && strcmp(trace, page) == 0)
+        return CLI_FAIL(error, "--trace and --html both name '%s'", page);
+    if (trace) CLI_TRY(cli_check_file_path("--trace", trace, arguments->model, error));
+    return page ? cli_check_file_path("--html", page, arguments->model, error) : INGOT_OK;
 }
 
 ingot_status cli_bench(cli_session *session, ingot_error *error)
 {
+    CLI_TRY(check_paths(session->arguments, error));
     CLI_TRY(cli_session_open(session, error));
     CLI_TRY(cli_read_inputs(session, false, error));
     CLI_TRY(make_up_inputs(session, error));
     CLI_TRY(cli_session_build(session, error));
     CLI_TRY(cli_session_set_shapes(session, error));
-    bool gpu = ingot_engine_get_info(session->engine)->device_kind == INGOT_DEVICE_CUDA;
+    bool gpu = is_on_gpu(session);
     CLI_TRY(cli_session_bind(session, gpu ? INGOT_MEMORY_DEVICE : INGOT_MEMORY_HOST, error));
     measurement taken = {.runs_a_sample = gpu ? GPU_RUNS_A_SAMPLE : 1};
     ingot_status status = measure(session, &taken, error);
-    if (status == INGOT_OK)
-        status = (session->arguments->json ? print_json : print_text)(session, &taken, error);
+    cJSON *report = status == INGOT_OK ? make_report(session, &taken) : NULL;
+    if (status == INGOT_OK) status = deliver(session, &taken, report, error);
+    cJSON_Delete(report);
     free(taken.samples);
-    free(taken.layer_ms);
+    cli_free_layers(&taken.layers);
     return status;
 }

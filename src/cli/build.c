@@ -33,7 +33,7 @@ static ingot_status save_engine(const cli_session *session, ingot_error *error)
 ingot_status cli_build(cli_session *session, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
-    CLI_TRY(cli_check_engine_path(arguments->destination, arguments->model, error));
+    CLI_TRY(cli_check_file_path("-o", arguments->destination, arguments->model, error));
     /* Loading refuses build options that are not the engine's own, and here --shape is one. */
     if (ingot_is_engine_file(arguments->model) && !arguments->has_profiles)
         CLI_TRY(cli_arguments_pass_shapes(arguments, error));
@@ -64,7 +64,7 @@ static ingot_status refit(cli_session *session, const char *path, ingot_engine *
 ingot_status cli_refit(cli_session *session, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
-    CLI_TRY(cli_check_engine_path(arguments->destination, arguments->files[0], error));
+    CLI_TRY(cli_check_file_path("-o", arguments->destination, arguments->files[0], error));
     double started = cli_seconds();
     ingot_engine *refitted = NULL;
     cli_hold_interrupts();

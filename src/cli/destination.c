@@ -39,7 +39,8 @@ static int folder_problem(const char *folder)
     return access(folder, W_OK | X_OK) == 0 ? 0 : errno;
 }
 
-ingot_status cli_check_engine_path(const char *path, const char *model, ingot_error *error)
+ingot_status cli_check_file_path(const char *flag, const char *path, const char *model,
+                                 ingot_error *error)
 {
     struct stat target, source;
     if (stat(path, &target) != 0) {
@@ -47,12 +48,35 @@ ingot_status cli_check_engine_path(const char *path, const char *model, ingot_er
         if (path[strlen(path) - 1] == '/') return cannot_write(path, EISDIR, error);
     } else if (stat(model, &source) == 0 && source.st_dev == target.st_dev &&
                source.st_ino == target.st_ino) {
-        return CLI_FAIL(error, "-o '%s' would overwrite the model; choose another name", path);
+        return CLI_FAIL(error, "%s '%s' would overwrite the model; choose another name", flag,
+                        path);
     } else if (!S_ISREG(target.st_mode)) {
         return S_ISDIR(target.st_mode) ? cannot_write(path, EISDIR, error) : INGOT_OK;
     }
     int cause = folder_problem(parent_of(path).text);
     return cause ? cannot_write(path, cause, error) : INGOT_OK;
+}
+
+ingot_status cli_write_file(const char *path, cli_put_fn put, const void *content,
+                            ingot_error *error)
+{
+    struct stat info;
+    bool in_place = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+    path_text temporary;
+    snprintf(temporary.text, sizeof temporary.text, "%.*s/.ingot.%d.tmp", LONGEST_PATH,
+             parent_of(path).text, (int)getpid());
+    unlink(temporary.text); /* left by a killed process that had our number */
+    FILE *file = in_place ? fopen(path, "w") : fopen(temporary.text, "wx");
+    if (!file) return cannot_write(path, errno, error);
+    cli_hold_interrupts();
+    ingot_status status = put(file, content, error);
+    int cause = ferror(file) ? errno : 0;
+    if (fclose(file) != 0 && !cause) cause = errno;
+    if (status == INGOT_OK && !cause && !in_place && rename(temporary.text, path) != 0)
+        cause = errno;
+    unlink(temporary.text);
+    cli_release_interrupts();
+    return cause ? cannot_write(path, cause, error) : status;
 }
 
 ingot_status cli_check_output_folder(const char *folder, ingot_error *error)

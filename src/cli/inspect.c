@@ -1,9 +1,10 @@
 #include "commands.h"
 #include "inputs.h"
-#include "layers.h"
+#include "profile/advice.h"
 #include "text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Tried in turn for the dynamic dimensions other than the batch, until the model takes one. */
 static const int64_t likely_sizes[] = {256, 224, 640, 1024, 3, 1};
@@ -79,8 +80,7 @@ static void print_profiles(const ingot_engine *engine)
         }
 }
 
-static ingot_status print_json(const cli_session *session, const cli_layer_totals *totals,
-                               ingot_error *error)
+static cJSON *make_report(const cli_session *session, const cli_layers *layers)
 {
     const ingot_engine *engine = session->engine;
     cJSON *report = cli_session_report(session);
@@ -99,8 +99,10 @@ static ingot_status print_json(const cli_session *session, const cli_layer_total
     for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++)
         cli_json_add_text(metadata, key, value);
     add_profiles(cJSON_AddArrayToObject(report, "profiles"), engine);
-    cli_json_add_totals(report, totals);
-    return cli_json_print_with_layers(report, session->context, NULL, error);
+    cli_json_add_totals(report, layers);
+    cli_json_add_layers(report, layers);
+    cli_json_add_advice(report, session, layers, (cli_run_times){0});
+    return report;
 }
 
 static void print_port(const char *label, const ingot_tensor_info *declared, const cli_port *port)
@@ -113,22 +115,21 @@ static void print_port(const char *label, const ingot_tensor_info *declared, con
     putchar('\n');
 }
 
-static void print_totals(const cli_session *session, const cli_layer_totals *totals)
+static void print_totals(const cli_session *session, const cli_layers *layers)
 {
-    printf("\ntotal       %zu layers, %s", ingot_context_layer_count(session->context),
-           cli_amount_phrase(totals->flops, "FLOP").text);
-    for (size_t i = 0; i < totals->precision_count; i++) {
-        printf(", %.3g%% in ", 100 * totals->precisions[i].flops / totals->flops);
-        cli_print_name(totals->precisions[i].name);
+    printf("\ntotal       %zu layers, %s", layers->count,
+           cli_amount_phrase(layers->flops, "FLOP").text);
+    for (size_t i = 0; i < layers->precision_count; i++) {
+        printf(", %.3g%% in ", 100 * layers->precisions[i].flops / layers->flops);
+        cli_print_name(layers->precisions[i].name);
     }
     printf(
         "\nmemory      weights %s, activations %s\n",
         cli_amount_phrase((double)ingot_engine_get_info(session->engine)->weight_bytes, "B").text,
-        cli_amount_phrase((double)totals->activation_bytes, "B").text);
+        cli_amount_phrase((double)layers->activation_bytes, "B").text);
 }
 
-static ingot_status print_text(const cli_session *session, const cli_layer_totals *totals,
-                               ingot_error *error)
+static void print_text(const cli_session *session, const cli_layers *layers)
 {
     const ingot_engine *engine = session->engine;
     printf("device      ");
@@ -141,14 +142,24 @@ static ingot_status print_text(const cli_session *session, const cli_layer_total
     print_profiles(engine);
     const char *key, *value;
     for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++) {
+        if (strcmp(key, INGOT_CAUTION_KEY) == 0) continue; /* the advice has it */
         printf("metadata    ");
         cli_print_name(key);
         printf(" = ");
         cli_print_name(value);
         putchar('\n');
     }
-    CLI_TRY(cli_print_layers(session->context, totals, NULL, error));
-    print_totals(session, totals);
+    cli_print_layers(layers);
+    print_totals(session, layers);
+}
+
+static ingot_status print(const cli_session *session, const cli_layers *layers, ingot_error *error)
+{
+    cJSON *report = make_report(session, layers);
+    if (session->arguments->json) return cli_json_print(report, error);
+    print_text(session, layers);
+    cli_print_advice(report);
+    cJSON_Delete(report);
     return INGOT_OK;
 }
 
@@ -158,7 +169,9 @@ ingot_status cli_inspect(cli_session *session, ingot_error *error)
     CLI_TRY(cli_session_build(session, error));
     CLI_TRY(assume_shapes(session, error));
     cli_note_assumed_shapes(session);
-    cli_layer_totals totals;
-    CLI_TRY(cli_total_layers(session->context, &totals, error));
-    return (session->arguments->json ? print_json : print_text)(session, &totals, error);
+    cli_layers layers = {0};
+    ingot_status status = cli_list_layers(session, &layers, error);
+    if (status == INGOT_OK) status = print(session, &layers, error);
+    cli_free_layers(&layers);
+    return status;
 }

@@ -3,28 +3,38 @@
 #define CLI_LAYERS_H
 
 #include "json.h"
+#include "session.h"
 
 enum { CLI_MOST_PRECISIONS = 24 }; /* more than there are element types */
 
 typedef struct {
-    double flops;
+    ingot_layer_info info; /* with its own copies of the texts and the sources */
+    double ms;
+    double least_ms; /* at the card's peak rates; 0 if they are unknown */
+    bool bound_by_memory;
+} cli_layer;
+
+typedef struct {
+    cli_layer *items;
+    size_t count;
+    bool timed;
+    double flops, ms;
     size_t activation_bytes;
     size_t precision_count;
     struct {
-        char name[16];
+        const char *name;
         double flops;
-    } precisions[CLI_MOST_PRECISIONS];         /* those with any FLOPs */
-    int kind_width, shape_width, tactic_width; /* of the table's columns */
-} cli_layer_totals;
+    } precisions[CLI_MOST_PRECISIONS]; /* those with any FLOPs */
+} cli_layers;
 
-ingot_status cli_total_layers(ingot_context *context, cli_layer_totals *totals, ingot_error *error);
-void cli_json_add_totals(cJSON *report, const cli_layer_totals *totals);
+/* Into zeroed layers. Free them whatever the outcome. */
+ingot_status cli_list_layers(const cli_session *session, cli_layers *layers, ingot_error *error);
+/* Times each alone. The inputs and outputs must be bound. */
+ingot_status cli_time_layers(const cli_session *session, cli_layers *layers, ingot_error *error);
+void cli_free_layers(cli_layers *layers);
 
-/* `milliseconds` has an entry for each layer, or is NULL. */
-ingot_status cli_print_layers(ingot_context *context, const cli_layer_totals *totals,
-                              const double *milliseconds, ingot_error *error);
-/* Ends the report with the layers, and prints it. Frees it whatever the outcome. */
-ingot_status cli_json_print_with_layers(cJSON *report, ingot_context *context,
-                                        const double *milliseconds, ingot_error *error);
+void cli_print_layers(const cli_layers *layers);
+void cli_json_add_totals(cJSON *report, const cli_layers *layers);
+void cli_json_add_layers(cJSON *report, const cli_layers *layers);
 
 #endif

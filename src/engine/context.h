@@ -47,6 +47,7 @@ struct ingot_context {
     ingot_layer_info layer;
     ig_tactic_info layer_tactic;
     ig_text layer_nodes;
+    size_t *layer_sources; /* made when first needed, with room for any variant's steps */
 };
 
 /* Once, when the context is made: finds what the profiles' max shapes take. */

@@ -39,6 +39,32 @@ static ingot_status list_nodes(const ig_step *step, ig_text *text, ingot_error *
     return text->failed ? IG_NO_MEMORY(error) : INGOT_OK;
 }
 
+static bool reads_from(const ig_step *reader, const ig_step *writer)
+{
+    for (int i = 0; i < reader->node->input_count; i++)
+        for (int k = 0; k < writer->node->output_count; k++)
+            if (ig_step_buffer(reader, i) == writer->node->outputs[k]->place.buffer) return true;
+    return false;
+}
+
+static ingot_status list_sources(ingot_context *context, size_t index, ingot_error *error)
+{
+    if (!context->layer_sources) {
+        size_t most = 0;
+        for (size_t i = 0; i < context->plan->variant_count; i++)
+            if (context->plan->variants[i].step_count > most)
+                most = context->plan->variants[i].step_count;
+        context->layer_sources = IG_ARENA_NEW(&context->arena, size_t, most);
+        if (!context->layer_sources) return IG_NO_MEMORY(error);
+    }
+    const ig_step *steps = context->runner->variant->steps;
+    context->layer.sources = context->layer_sources;
+    for (size_t i = 0; i < index; i++)
+        if (reads_from(&steps[index], &steps[i]))
+            context->layer_sources[context->layer.source_count++] = i;
+    return INGOT_OK;
+}
+
 size_t ingot_context_layer_count(ingot_context *context)
 {
     if (!context) return 0;
@@ -70,5 +96,5 @@ ingot_status ingot_context_layer(ingot_context *context, size_t index,
         .bytes = known ? ig_step_bytes(step, context->runner->dim_values) : 0,
     };
     *info = &context->layer;
-    return INGOT_OK;
+    return list_sources(context, index, error);
 }

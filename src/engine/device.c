@@ -37,6 +37,7 @@ static ingot_status choose_automatically(const ig_device_options *settings, cons
         if (status != INGOT_UNAVAILABLE) return IG_FAIL(error, status, "%s", no_gpu.message);
     }
     IG_TRY(ig_cpu_open(settings, out, error));
+    (*out)->why_no_gpu = no_gpu;
     ingot_status status = check_or_close(out, check, user, error);
     if (status == INGOT_OK)
         ig_log(logger, INGOT_LOG_INFO, "using the CPU, %s, since no GPU is usable: %s",

@@ -80,6 +80,8 @@ ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, i
     engine->info.device_index = device->index;
     engine->info.device_name = device->name;
     engine->info.threads = device->threads;
+    engine->info.why_no_gpu = *device->why_no_gpu.message ? device->why_no_gpu.message : NULL;
+    engine->info.peak = device->peak;
     engine->info.precision = recipe->precision;
     engine->info.weight_bytes = engine->plan->weight_bytes;
     const ig_plan *plan = engine->plan;

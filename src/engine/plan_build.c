@@ -1,3 +1,4 @@
+#include "engine/cautions.h"
 #include "engine/interface.h"
 #include "engine/network.h"
 #include "engine/plan.h"
@@ -122,6 +123,8 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
     IG_TRY(ig_report_progress(p->options, stage, 0, 1, error));
     IG_TRY(ig_narrow(p->graph, limits->min, limits->max, &copy, error));
     ingot_status status = choose_outputs(copy, p->recipe, error);
+    if (status == INGOT_OK && p->draft_count == 1)
+        status = ig_add_cautions(copy, passes.logger, error);
     if (status == INGOT_OK) status = ig_optimize(copy, &passes, out, error);
     ig_graph_release(copy);
     ig_evict_constants(p->graph);

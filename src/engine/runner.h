@@ -59,7 +59,7 @@ void ig_runner_release(ig_runner *runner);
 /* Whether the segment's memory plan is for the symbols as they are. */
 bool ig_segment_is_sized(ig_runner *runner, size_t segment);
 /* Checks its sizes and plans its memory. It does not touch the device. */
-ingot_status ig_size_segment(ig_runner *runner, size_t segment, ingot_error *error);
+ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error);
 
 /* Makes an area at least this large, and keeps its first `kept` bytes. Growing waits. */
 ingot_status ig_run_reserve(const ig_run *run, ig_area *area, size_t bytes, size_t kept,
@@ -67,7 +67,7 @@ ingot_status ig_run_reserve(const ig_run *run, ig_area *area, size_t bytes, size
 /* The same for a held buffer, with room to spare if its size depends on the data. */
 ingot_status ig_run_hold(const ig_run *run, int buffer, size_t bytes, size_t kept,
                          ingot_error *error);
-ingot_status ig_run_segment(const ig_run *run, size_t segment, ingot_error *error);
+ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error);
 /* The inputs, and the outputs that are not held, have their addresses already. */
 ingot_status ig_run_schedule(const ig_run *run, ingot_error *error);
 

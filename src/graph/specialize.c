@@ -222,7 +222,7 @@ static void map_if(specializer *s, const ig_node *old)
         define_results(s, old, map_values(s, taken->results, taken->result_count));
         return;
     }
-    ig_region *branches[2];
+    ig_region *branches[2] = {0};
     ingot_error why = {0};
     for (int k = 0; k < 2 && ig_builder_ok(&s->b); k++) {
         branches[k] = map_region(s, old, old->regions[k]);

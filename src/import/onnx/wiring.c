@@ -42,8 +42,8 @@ static ingot_status define_all(const ig_onnx_graph *graph, ingot_error *error)
     for (int i = 0; i < graph->input_count; i++) {
         const char *name = graph->inputs[i].name;
         if (!name[0]) return IG_FAIL(error, INGOT_INVALID_FILE, "input %d has no name", i);
-        const ig_onnx_definition *known = ig_onnx_definition_of(graph, name);
-        if (!known || !known->initializer)
+        int known = ig_names_find(&wiring->names, name);
+        if (known < 0 || !wiring->definitions[known].initializer)
             IG_TRY(define(wiring, name, (ig_onnx_definition){0}, error));
     }
     for (int i = 0; i < graph->node_count; i++) {

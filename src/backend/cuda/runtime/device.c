@@ -84,6 +84,30 @@ static ingot_status read_card(const ig_driver *driver, CUdevice handle, ig_cuda_
     return INGOT_OK;
 }
 
+/* 0 where the driver does not tell. */
+static double attribute_of(const ig_cuda_device *cuda, CUdevice_attribute attribute)
+{
+    int value = 0;
+    return cuda->driver.cuDeviceGetAttribute(&value, attribute, cuda->handle) ? 0 : value;
+}
+
+static ingot_peak_rates peak_rates(const ig_cuda_device *cuda)
+{
+    enum { HOPPER_FP16_FLOPS_A_CYCLE = 4096 };
+    int architecture = cuda->card.architecture;
+    int cores = architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;
+    double cycles =
+        1e3 * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * cuda->card.multiprocessors;
+    double transfers = 2e3 * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    double plain = 2 * cores * cycles, tensor = HOPPER_FP16_FLOPS_A_CYCLE * cycles;
+    return (ingot_peak_rates){
+        .bytes = transfers * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
+        .fp32_flops = plain,
+        .tf32_flops = cuda->card.hopper ? tensor / 2 : plain,
+        .fp16_flops = cuda->card.hopper ? tensor : plain,
+    };
+}
+
 static ingot_status attach(ig_cuda_device *cuda, ingot_error *error)
 {
     const ig_driver *driver = &cuda->driver;
@@ -114,6 +138,7 @@ ingot_status ig_cuda_open(const ig_device_options *options, ig_device **out, ing
     ig_cuda_device *cuda = ig_cuda_device_of(device);
     cuda->driver = driver;
     cuda->handle = handle;
+    device->peak = peak_rates(cuda);
     ingot_status status = attach(cuda, error);
     if (status == INGOT_OK)
         *out = device;

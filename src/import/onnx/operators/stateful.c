@@ -39,6 +39,7 @@ typedef struct {
     ig_lowering *op;
     /* [tokens, batch, heads, rows, columns], to broadcast with a state [batch, heads, dk, dv] */
     ig_value *inputs[INPUT_COUNT];
+    const ig_type *query;
     ig_dim heads;
 } recurrence;
 
@@ -49,7 +50,7 @@ static ig_value *unpacked(recurrence *r, int input, ig_dim heads, ig_dim rows)
     ig_lowering *op = r->op;
     ig_value *x = op->inputs[input];
     if (!x) return IG_INVALID(op, "its update rule needs input %d", input);
-    const ig_dim *query = op->inputs[QUERY]->type.dims;
+    const ig_dim *query = r->query->dims;
     if (!ig_onnx_check_same_type(op, op->inputs[QUERY], x) ||
         !ig_onnx_check_shape(op, x, 3, (ig_dim[]){query[0], query[1], x->type.dims[2]},
                              "an input differs from the queries in its batch or its tokens"))
@@ -129,7 +130,7 @@ static ig_value *scaled(ig_lowering *op, ig_value *y, ig_dim key_size)
 static ig_value *lower_linear_attention(ig_lowering *op)
 {
     ig_builder *b = op->b;
-    recurrence r = {.op = op};
+    recurrence r = {.op = op, .query = &op->inputs[QUERY]->type};
     ig_onnx_ignore(op, "chunk_size");
     ig_value *query = op->inputs[QUERY], *past = op->inputs[PAST_STATE];
     if (!unpack_inputs(&r)) return query;

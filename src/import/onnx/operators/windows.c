@@ -143,7 +143,7 @@ static ig_reg tap_element(ig_expr *e, ig_value *x, const ig_window *window, ig_r
                           ig_reg *inside)
 {
     int rank = x->type.rank;
-    ig_reg at[INGOT_MAX_RANK];
+    ig_reg at[INGOT_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++) at[axis] = ig_expr_coord(e, INGOT_INT64, axis);
     ig_reg zero = *place = ig_expr_integer(e, INGOT_INT64, 0);
     *inside = ig_expr_integer(e, INGOT_BOOL, 1);
