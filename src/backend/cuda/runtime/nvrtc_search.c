@@ -71,7 +71,8 @@ static ingot_status aim(ig_nvrtc *nvrtc, const ig_cuda_card *card, int driver_ve
     return INGOT_OK;
 }
 
-/* `error` learns why the file does not open. */
+/* `error` learns why the file does not open. An unsuitable NVRTC stays loaded, since it leaks each
+ * time that it is unloaded. */
 static void consider(search *s, const char *path, ingot_error *error)
 {
     ig_nvrtc found = {0};
@@ -79,14 +80,10 @@ static void consider(search *s, const char *path, ingot_error *error)
         ig_library_open(path, calls, IG_COUNT(calls), &found, &found.handle, error) != INGOT_OK)
         return;
     found.nvrtcVersion(&found.major, &found.minor);
-    void *unwanted = found.handle;
-    if (aim(&found, s->card, s->driver_version, &s->refusal) != INGOT_OK) {
+    if (aim(&found, s->card, s->driver_version, &s->refusal) != INGOT_OK)
         ig_error_prefix(&s->refusal, "%s is version %d.%d", path, found.major, found.minor);
-    } else if (!s->best.handle || found.makes_cubin) {
-        unwanted = s->best.handle;
+    else if (!s->best.handle || found.makes_cubin)
         s->best = found;
-    }
-    if (unwanted) dlclose(unwanted);
 }
 
 static void search_place(search *s, const char *root, const char *pattern)
