@@ -13,7 +13,8 @@ enum {
     BF16 = 1 << 3,
     EVERY = FP32 | TF32 | FP16 | BF16,
     SMALL = 1 << 4, /* in the short set */
-    HEAVY = 1 << 5  /* slow in the reference: only static, and only step by step */
+    HEAVY = 1 << 5, /* slow in the reference: only static, and only step by step */
+    EXACT = 1 << 6  /* its convolutions are tried on whole numbers, whose sums no rounding moves */
 };
 
 /* The first member of each table's own struct. */

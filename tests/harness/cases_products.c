@@ -226,7 +226,7 @@ static const test_case fusions[] = {
     {"epilogue depthwise residual", FP16, depthwise_residual},
     {"epilogue per channel", FP32 | FP16, per_channel},
     {"epilogue coordinates", FP16, coordinates},
-    {"epilogue whole sums", EVERY, whole_sums},
+    {"epilogue whole sums", EVERY | EXACT, whole_sums},
     {"epilogue fetch", FP32 | TF32 | FP16, fetched_addend},
     {"concat in place", FP32 | FP16 | SMALL, concat_in_place},
     {"concat misaligned", FP16, concat_misaligned},

@@ -64,6 +64,16 @@ static ig_tensor constant_tensor(const fixture *f, int input)
     return ig_tensor_placed(value, f->variant->dim_values, data);
 }
 
+/* Up to 255, which every float type holds. */
+static void make_whole(fixture *f, const ig_tensor *tensor)
+{
+    const int64_t *offsets = kit_offsets(tensor, &f->arena);
+    for (int64_t at = 0, count = ig_tensor_count(tensor); at < count; at++) {
+        double real = ig_get_real(tensor->data, tensor->dtype, offsets[at]);
+        ig_set_real(tensor->data, tensor->dtype, offsets[at], (int)(255 * real));
+    }
+}
+
 static void fill_inputs(fixture *f)
 {
     f->pristine = memset(KIT_NEW(&f->arena, uint8_t, f->size), POISON, f->size);
@@ -74,6 +84,8 @@ static void fill_inputs(fixture *f)
         ig_tensor constant = constant_tensor(f, i);
         if (!constant.data) {
             kit_fill(&tensors[i], &seed);
+            if (f->variant->test->flags & EXACT && f->step->node->op == IG_OP_CONV)
+                make_whole(f, &tensors[i]);
             continue;
         }
         const int64_t *offsets = kit_offsets(&constant, &f->arena);

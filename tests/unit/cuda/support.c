@@ -75,7 +75,9 @@ int rig_teardown(void **state)
     r->calls->stream_free(r->device, r->stream);
     r->calls->leave(r->device);
     r->calls->close(r->device);
-    return standin_live_objects();
+    /* On a real card the stand-in is not in use, and may not be there. */
+    const char *driver = getenv("INGOT_CUDA_DRIVER");
+    return driver && strcmp(driver, STANDIN_DRIVER) == 0 ? standin_live_objects() : 0;
 }
 
 void rig_load(rig *r, const char *source)
