@@ -216,13 +216,16 @@ def test_invalid_node_is_explained(cpu, tmp_path, op_type, operands, attributes,
 def test_a_soft_cap_keeps_masked_keys_hidden(cpu):
     m = Model(23)
     heads = [m.input([1, 1, 3, 4]) for _ in range(3)]
-    m.out("Attention", *heads, is_causal=1, softcap=2.0, qk_matmul_output_mode=2, outputs=4)
+    for mode in (2, 1):
+        m.out("Attention", *heads, is_causal=1, softcap=2.0, qk_matmul_output_mode=mode, outputs=4)
     queries, keys, values = m.sample({})
-    scores = np.where(np.tri(3), 2 * np.tanh(queries @ keys.swapaxes(2, 3) / 4), -np.inf)
+    capped = 2 * np.tanh(queries @ keys.swapaxes(2, 3) / 4)
+    scores = np.where(np.tri(3), capped, -np.inf)
     weights = np.exp(scores) / np.exp(scores).sum(3, keepdims=True)
     outputs = cpu.run(m.proto(), [queries, keys, values])
     assert_matches(outputs[0], weights @ values, "the result")
     assert_matches(outputs[3], scores, "the scores")
+    assert_matches(outputs[7], capped, "the scores before the mask")
 
 
 def test_sizes_of_either_sign_round_as_float32_does(cpu):

@@ -6,7 +6,7 @@
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 /* The values of qk_matmul_output_mode. */
-enum { SCALED, MASKED, CAPPED_AND_MASKED, NORMALIZED, STAGES };
+enum { SCALED, CAPPED, MASKED, NORMALIZED, STAGES };
 
 static const int SWAP_HEADS[] = {0, 2, 1, 3};
 
@@ -186,11 +186,12 @@ static ig_value *lower_attention(ig_lowering *op)
     ig_value *stages[STAGES];
     keys = ig_transpose(b, keys, (int[]){0, 1, 3, 2});
     stages[SCALED] = grouped_product(op, scaled_queries(op, queries), keys);
-    stages[MASKED] = masked(op, stages[SCALED]);
     /* ONNX 1.21 capped after the mask, which let hidden keys back in; later releases mend that. */
-    ig_value *limited = capped(b, stages[SCALED], ig_onnx_float(op, "softcap", 0));
-    stages[CAPPED_AND_MASKED] = limited == stages[SCALED] ? stages[MASKED] : masked(op, limited);
-    stages[NORMALIZED] = normalized(b, stages[CAPPED_AND_MASKED], stages[MASKED] != stages[SCALED]);
+    stages[CAPPED] = capped(b, stages[SCALED], ig_onnx_float(op, "softcap", 0));
+    stages[MASKED] = masked(op, stages[CAPPED]);
+    stages[NORMALIZED] = normalized(b, stages[MASKED], stages[MASKED] != stages[CAPPED]);
+    /* Without a cap, that mode can only be meant as ONNX 1.21 numbered them. */
+    if (shown == CAPPED && stages[CAPPED] == stages[SCALED]) shown = MASKED;
     if (ig_onnx_wants(op, 3)) op->outputs[3] = stages[shown];
     return join_heads(op, grouped_product(op, stages[NORMALIZED], values));
 }
