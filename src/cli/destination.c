@@ -57,28 +57,6 @@ ingot_status cli_check_file_path(const char *flag, const char *path, const char 
     return cause ? cannot_write(path, cause, error) : INGOT_OK;
 }
 
-ingot_status cli_write_file(const char *path, cli_put_fn put, const void *content,
-                            ingot_error *error)
-{
-    struct stat info;
-    bool in_place = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
-    path_text temporary;
-    snprintf(temporary.text, sizeof temporary.text, "%.*s/.ingot.%d.tmp", LONGEST_PATH,
-             parent_of(path).text, (int)getpid());
-    unlink(temporary.text); /* left by a killed process that had our number */
-    FILE *file = in_place ? fopen(path, "w") : fopen(temporary.text, "wx");
-    if (!file) return cannot_write(path, errno, error);
-    cli_hold_interrupts();
-    ingot_status status = put(file, content, error);
-    int cause = ferror(file) ? errno : 0;
-    if (fclose(file) != 0 && !cause) cause = errno;
-    if (status == INGOT_OK && !cause && !in_place && rename(temporary.text, path) != 0)
-        cause = errno;
-    unlink(temporary.text);
-    cli_release_interrupts();
-    return cause ? cannot_write(path, cause, error) : status;
-}
-
 ingot_status cli_check_output_folder(const char *folder, ingot_error *error)
 {
     int cause = folder_problem(folder);

@@ -7,10 +7,6 @@
 
 ingot_status cli_check_file_path(const char *flag, const char *path, const char *model,
                                  ingot_error *error);
-/* The file appears whole or not at all, unless it is a device or a pipe. */
-typedef ingot_status (*cli_put_fn)(FILE *file, const void *content, ingot_error *error);
-ingot_status cli_write_file(const char *path, cli_put_fn put, const void *content,
-                            ingot_error *error);
 /* The folder and its parents need not exist yet. */
 ingot_status cli_check_output_folder(const char *folder, ingot_error *error);
 /* Writes FOLDER/output_N.npy for all the tensors, or for none. */

@@ -1,6 +1,7 @@
 #include "cli/profile/exports.h"
 
-#include "cli/destination.h"
+#include "base/file.h"
+#include "cli/console.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@ static void add_copy(cJSON *parent, const char *key, const cJSON *item)
 }
 
 /* The layers were timed alone, so the trace lays them end to end. */
-static ingot_status put_trace(FILE *file, const void *report, ingot_error *error)
+static ingot_status put_trace(FILE *file, const cJSON *report, ingot_error *error)
 {
     cJSON *trace = cli_json_begin(), *events = cJSON_AddArrayToObject(trace, "traceEvents");
     const cJSON *layers = cJSON_GetObjectItem(report, "layers");
@@ -37,7 +38,7 @@ static ingot_status put_trace(FILE *file, const void *report, ingot_error *error
 }
 
 /* The report is the page's only variable part. With no '<' in it, no name can end its element. */
-static ingot_status put_page(FILE *file, const void *report, ingot_error *error)
+static ingot_status put_page(FILE *file, const cJSON *report, ingot_error *error)
 {
     static const char slot[] = "REPORT";
     char *json = cJSON_PrintUnformatted(report);
@@ -55,12 +56,31 @@ static ingot_status put_page(FILE *file, const void *report, ingot_error *error)
     return INGOT_OK;
 }
 
+typedef ingot_status (*put_fn)(FILE *file, const cJSON *report, ingot_error *error);
+
+static ingot_status write_file(const char *path, put_fn put, const cJSON *report,
+                               ingot_error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream) return CLI_NO_MEMORY(error);
+    ingot_status status = put(stream, report, error);
+    bool failed = ferror(stream);
+    if (fclose(stream) != 0 || failed || !text) status = CLI_NO_MEMORY(error);
+    cli_hold_interrupts();
+    if (status == INGOT_OK) status = ig_file_write(path, &(ig_bytes){text, size}, 1, false, error);
+    cli_release_interrupts();
+    free(text);
+    return status;
+}
+
 ingot_status cli_write_trace(const char *path, const cJSON *report, ingot_error *error)
 {
-    return cli_write_file(path, put_trace, report, error);
+    return write_file(path, put_trace, report, error);
 }
 
 ingot_status cli_write_page(const char *path, const cJSON *report, ingot_error *error)
 {
-    return cli_write_file(path, put_page, report, error);
+    return write_file(path, put_page, report, error);
 }
