@@ -28,6 +28,7 @@ find_package(Threads REQUIRED)
 include(cmake/Helpers.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 add_subdirectory(examples)
 add_subdirectory(bench)
 if(INGOT_TESTS)

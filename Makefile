@@ -1,5 +1,6 @@
 # A front for CMake; docs/testing.md describes the targets.
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
 # Python tools go into .venv, unless PYTHON names an interpreter that already has them.
@@ -21,10 +22,17 @@ CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --timeout 600
 
-.PHONY: all setup demo test test-full test-gpu bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all install deb setup demo test test-full test-gpu bench lint lint-format lint-python lint-tidy format clean
 
 all:
 	$(call compile,build)
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
+
+deb: all
+	scripts/package-deb.sh build build
 
 setup:
 	@scripts/setup.sh

@@ -29,3 +29,35 @@ function(ingot_embed target file symbol)
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# Makes TARGET libNAME.so, with a soname and the public symbols alone.
+function(ingot_publish_shared target name)
+  set(exports ${PROJECT_SOURCE_DIR}/src/engine/exports.map)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LINKER_LANGUAGE C
+    LINK_DEPENDS ${exports})
+endfunction()
+
+# Makes TARGET libNAME.a from the objects of the targets after it. They are linked into one first,
+# so that all but the public symbols can be local and cannot clash with a program's.
+function(ingot_publish_static target name)
+  set(whole ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
+  add_custom_command(
+    OUTPUT ${whole}
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${whole} ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=ingot_* ${whole}
+    DEPENDS ${ARGN} ${objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(${target} STATIC ${whole})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LINKER_LANGUAGE C)
+endfunction()

@@ -14,10 +14,13 @@ static ingot_error load_error;
 
 static bool find_module(char path[PATH_MAX])
 {
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof IG_VIDEO_MODULE_FILE);
+    static const char installed[] = "../lib/ingot/" IG_VIDEO_MODULE_FILE;
+    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof installed);
     char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
     if (!slash) return false;
     memcpy(slash + 1, IG_VIDEO_MODULE_FILE, sizeof IG_VIDEO_MODULE_FILE);
+    if (access(path, F_OK) == 0) return true;
+    memcpy(slash + 1, installed, sizeof installed);
     return access(path, F_OK) == 0;
 }
 

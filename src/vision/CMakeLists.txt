@@ -8,6 +8,7 @@ target_link_libraries(ingot_vision PUBLIC ingot_engine Threads::Threads m)
 
 add_library(ingot_vision_shared SHARED $<TARGET_OBJECTS:ingot_vision_objects>)
 target_link_libraries(ingot_vision_shared PUBLIC ingot_shared PRIVATE Threads::Threads m)
-set_target_properties(ingot_vision_shared PROPERTIES
-  OUTPUT_NAME ingot-vision
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+ingot_publish_shared(ingot_vision_shared ingot-vision)
+
+ingot_publish_static(ingot_vision_static ingot-vision ingot_vision_objects)
+target_link_libraries(ingot_vision_static INTERFACE ingot_static)
