@@ -29,6 +29,7 @@ typedef struct {
     size_t weight_bytes;    /* packed weights and constants on the device */
     const char *why_no_gpu; /* NULL unless the device "auto" had to take the CPU */
     ingot_peak_rates peak;
+    double driver_seconds; /* spent starting the GPU's driver and its context */
 } ingot_engine_info;
 
 INGOT_API ingot_status ingot_engine_build(const ingot_network *network,

@@ -17,6 +17,18 @@ typedef enum {
     INGOT_PRECISION_BF16 = 4
 } ingot_precision;
 
+/* The kernels that a GPU may use. A tier is a ceiling: a card that lacks it takes its own best. */
+typedef enum {
+    INGOT_TIER_BEST = 0,
+    INGOT_TIER_MMA = 1,    /* mma.sync with cp.async and 99 KB of shared memory: Ampere and Ada */
+    INGOT_TIER_TURING = 2, /* mma.sync without cp.async, and 64 KB */
+    INGOT_TIER_PLAIN = 3   /* plain cores, and 48 KB */
+} ingot_cuda_tier;
+
+/* "best", "mma", "turing" or "plain". */
+INGOT_API ingot_status ingot_cuda_tier_from_name(const char *name, ingot_cuda_tier *out,
+                                                 ingot_error *error);
+
 typedef enum { INGOT_LOG_WARNING = 1, INGOT_LOG_INFO = 2, INGOT_LOG_DEBUG = 3 } ingot_log_level;
 
 /* Both are called on the thread that builds or loads, and only during that call. */
@@ -32,6 +44,9 @@ INGOT_API void ingot_options_free(ingot_options *options);
 /* "auto" (the default: a GPU where one is usable, else the CPU), "cpu", "cuda" or "cuda:N". */
 INGOT_API ingot_status ingot_options_set_device(ingot_options *options, const char *device,
                                                 ingot_error *error);
+/* The default is the name in $INGOT_CUDA_TIER, else the best. A plan is for one tier. */
+INGOT_API ingot_status ingot_options_set_cuda_tier(ingot_options *options, ingot_cuda_tier tier,
+                                                   ingot_error *error);
 /* CPU threads; 0 (the default) means one for each core that the process may use. */
 INGOT_API ingot_status ingot_options_set_threads(ingot_options *options, int threads,
                                                  ingot_error *error);

@@ -124,13 +124,21 @@ struct ig_device {
     ig_target target;
     ingot_peak_rates peak;
     ingot_error why_no_gpu; /* with no message unless a GPU was sought first */
+    double driver_seconds;  /* that a GPU took to open */
     _Atomic int sharers;    /* owners besides the first */
 };
 
 typedef struct {
     int index, threads;    /* threads > 0 */
     const char *cache_dir; /* copied; may be NULL */
+    ingot_cuda_tier tier;
 } ig_device_options;
+
+static inline const char *ig_tier_name(ingot_cuda_tier tier)
+{
+    static const char *const names[] = {"best", "mma", "turing", "plain"};
+    return names[tier];
+}
 
 /* $INGOT_CPU_ISA (baseline, avx2 or avx512) caps the instruction set. */
 ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingot_error *error);

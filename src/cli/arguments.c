@@ -17,6 +17,7 @@ typedef enum {
     DESTINATION,
     INPUT,
     DEVICE,
+    CUDA_TIER,
     THREADS,
     PLUGIN,
     PRECISION,
@@ -38,10 +39,12 @@ typedef enum {
 static const cli_option known_options[] = {
     {DESTINATION, CLI_BUILD | CLI_REFIT, "-o", "ENGINE", "the engine file to write"},
     {DESTINATION, CLI_RUN, "-o", "DIR", "write DIR/output_0.npy, output_1.npy..."},
+    {DESTINATION, CLI_BENCH, "-o", "DIR", "write the last run's outputs there, as `run` does"},
     {DESTINATION, CLI_VISION, "-o", "DIR", "write annotated pictures and other results there"},
     {INPUT, TAKES_INPUTS, "--input", "NAME=FILE", "an input by its name; repeatable"},
     {DEVICE, EVERY, "--device", "auto|cpu|cuda[:N]",
      "default: a GPU if one is usable, else the CPU"},
+    {CUDA_TIER, EVERY, "--cuda-tier", "TIER", "best, or as an older GPU: mma, turing or plain"},
     {THREADS, EVERY, "--threads", "N", "CPU threads; default: one a core"},
     {PLUGIN, EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
     {PRECISION, BUILDS, "--precision", "fp32|tf32|fp16|bf16",
@@ -157,6 +160,13 @@ static ingot_status set_threads(cli_arguments *arguments, const char *value, ing
     return ingot_options_set_threads(arguments->options, (int)threads, error);
 }
 
+static ingot_status set_cuda_tier(ingot_options *options, const char *value, ingot_error *error)
+{
+    ingot_cuda_tier tier;
+    CLI_TRY(ingot_cuda_tier_from_name(value, &tier, error));
+    return ingot_options_set_cuda_tier(options, tier, error);
+}
+
 static ingot_status set_duration(cli_arguments *arguments, const char *value, ingot_error *error)
 {
     char *end;
@@ -174,6 +184,7 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
         return cli_vision_flags_apply(arguments->vision, known, value, error);
     switch ((option_id)known->id) {
     case DEVICE: return ingot_options_set_device(options, value, error);
+    case CUDA_TIER: return set_cuda_tier(options, value, error);
     case PLUGIN: return ingot_plugin_load(value, error);
     case THREADS: return set_threads(arguments, value, error);
     case SHAPE: return add_shape(arguments, known, value, error);

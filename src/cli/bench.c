@@ -93,13 +93,8 @@ static ingot_status copy_once(const cli_session *session, ingot_error *error)
          port++)
         CLI_TRY(ingot_device_write(session->engine, port->device_data, port->tensor.data,
                                    port->tensor.bytes, error));
-    for (cli_port *port = session->outputs; port < session->outputs + session->output_count;
-         port++) {
-        if (!port->device_data) continue;
-        if (!port->tensor.data) CLI_TRY(cli_tensor_allocate(&port->tensor, error));
-        CLI_TRY(ingot_device_read(session->engine, port->tensor.data, port->device_data,
-                                  port->tensor.bytes, error));
-    }
+    for (cli_port *port = session->outputs; port < session->outputs + session->output_count; port++)
+        if (port->device_data) CLI_TRY(cli_session_fetch(session, port, error));
     return INGOT_OK;
 }
 
@@ -225,10 +220,19 @@ static ingot_status deliver(const cli_session *session, const measurement *taken
 static ingot_status check_paths(const cli_arguments *arguments, ingot_error *error)
 {
     const char *trace = arguments->trace, *page = arguments->page;
+    if (arguments->destination) CLI_TRY(cli_check_output_folder(arguments->destination, error));
     if (trace && page && strcmp(trace, page) == 0)
         return CLI_FAIL(error, "--trace and --html both name '%s'", page);
     if (trace) CLI_TRY(cli_check_file_path("--trace", trace, arguments->model, error));
     return page ? cli_check_file_path("--html", page, arguments->model, error) : INGOT_OK;
+}
+
+static ingot_status save_one_more_run(cli_session *session, ingot_error *error)
+{
+    const char *folder = session->arguments->destination;
+    if (!folder) return INGOT_OK;
+    CLI_TRY(cli_session_run(session, error));
+    return cli_save_outputs(session, folder, error);
 }
 
 ingot_status cli_bench(cli_session *session, ingot_error *error)
@@ -244,6 +248,7 @@ ingot_status cli_bench(cli_session *session, ingot_error *error)
     measurement taken = {.runs_a_sample = gpu ? GPU_RUNS_A_SAMPLE : 1};
     ingot_status status = measure(session, &taken, error);
     cJSON *report = status == INGOT_OK ? make_report(session, &taken) : NULL;
+    if (status == INGOT_OK) status = save_one_more_run(session, error);
     if (status == INGOT_OK) status = deliver(session, &taken, report, error);
     cJSON_Delete(report);
     free(taken.samples);

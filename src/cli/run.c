@@ -94,7 +94,7 @@ static ingot_status report_outputs(const cli_session *session, ingot_error *erro
     return cli_json_print(report, error);
 }
 
-static ingot_status save_outputs(cli_session *session, const char *folder, ingot_error *error)
+ingot_status cli_save_outputs(cli_session *session, const char *folder, ingot_error *error)
 {
     for (size_t i = 0; i < session->output_count; i++)
         if (session->outputs[i].tensor.dtype == INGOT_BFLOAT16)
@@ -112,6 +112,6 @@ ingot_status cli_run(cli_session *session, ingot_error *error)
     CLI_TRY(cli_session_set_shapes(session, error));
     CLI_TRY(cli_session_bind(session, INGOT_MEMORY_HOST, error));
     CLI_TRY(cli_session_run(session, error));
-    if (folder) CLI_TRY(save_outputs(session, folder, error));
+    if (folder) CLI_TRY(cli_save_outputs(session, folder, error));
     return report_outputs(session, error);
 }

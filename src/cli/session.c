@@ -130,11 +130,20 @@ ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_e
     return INGOT_OK;
 }
 
+ingot_status cli_session_fetch(const cli_session *session, cli_port *output, ingot_error *error)
+{
+    cli_tensor *tensor = &output->tensor;
+    if (!tensor->data) CLI_TRY(cli_tensor_allocate(tensor, error));
+    return ingot_device_read(session->engine, tensor->data, output->device_data, tensor->bytes,
+                             error);
+}
+
 ingot_status cli_session_run(cli_session *session, ingot_error *error)
 {
     CLI_TRY(ingot_context_run(session->context, error));
     for (size_t i = 0; i < session->output_count; i++) {
         cli_port *port = &session->outputs[i];
+        if (port->device_data) CLI_TRY(cli_session_fetch(session, port, error));
         if (!ingot_engine_output_is_sized_by_data(session->engine, i)) continue;
         CLI_TRY(ingot_context_output_shape(session->context, i, &port->info.shape, error));
         port->tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
@@ -198,6 +207,7 @@ cJSON *cli_session_report(const cli_session *session)
                             : session->network                       ? "build_seconds"
                                                                      : "load_seconds",
                             session->prepare_seconds);
+    if (cuda) cJSON_AddNumberToObject(report, "driver_seconds", info->driver_seconds);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);
     return report;
 }

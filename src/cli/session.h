@@ -38,6 +38,8 @@ ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error);
 ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error);
 /* Once; it also reads the outputs whose sizes the data decides. */
 ingot_status cli_session_run(cli_session *session, ingot_error *error);
+/* Copies an output that is bound on the device into its tensor. */
+ingot_status cli_session_fetch(const cli_session *session, cli_port *output, ingot_error *error);
 void cli_session_close(cli_session *session);
 
 /* Such as "NVIDIA H100, cuda:0". */

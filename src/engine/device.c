@@ -1,5 +1,6 @@
 #include "engine/device.h"
 
+#include "base/clock.h"
 #include "engine/parallel.h"
 
 ig_device *ig_device_retain(ig_device *device)
@@ -23,12 +24,20 @@ static ingot_status check_or_close(ig_device **device, ig_device_check check, vo
     return status;
 }
 
+static ingot_status open_gpu(const ig_device_options *settings, ig_device **out, ingot_error *error)
+{
+    double started = ig_seconds();
+    IG_TRY(ig_cuda_open(settings, out, error));
+    (*out)->driver_seconds = ig_seconds() - started;
+    return INGOT_OK;
+}
+
 static ingot_status choose_automatically(const ig_device_options *settings, const ig_logger *logger,
                                          ig_device_check check, void *user, ig_device **out,
                                          ingot_error *error)
 {
     ingot_error no_gpu = {0};
-    if (ig_cuda_open(settings, out, &no_gpu) == INGOT_OK) {
+    if (open_gpu(settings, out, &no_gpu) == INGOT_OK) {
         ingot_status status = check_or_close(out, check, user, &no_gpu);
         if (status == INGOT_OK) {
             ig_log(logger, INGOT_LOG_INFO, "using cuda:%d, %s", (*out)->index, (*out)->name);
@@ -60,9 +69,10 @@ ingot_status ig_choose_device(const ingot_options *options, ig_device_check chec
         .threads = options->threads ? options->threads : ig_core_count(),
         .cache_dir = ig_cache_folder(options, room),
     };
+    if (options->device != IG_CHOOSE_CPU) IG_TRY(ig_chosen_tier(options, &settings.tier, error));
     if (options->device == IG_CHOOSE_AUTO)
         return choose_automatically(&settings, &options->logger, check, user, out, error);
-    IG_TRY((options->device == IG_CHOOSE_CUDA ? ig_cuda_open : ig_cpu_open)(&settings, out, error));
+    IG_TRY((options->device == IG_CHOOSE_CUDA ? open_gpu : ig_cpu_open)(&settings, out, error));
     return check_or_close(out, check, user, error);
 }
 

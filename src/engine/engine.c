@@ -82,6 +82,7 @@ ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, i
     engine->info.threads = device->threads;
     engine->info.why_no_gpu = *device->why_no_gpu.message ? device->why_no_gpu.message : NULL;
     engine->info.peak = device->peak;
+    engine->info.driver_seconds = device->driver_seconds;
     engine->info.precision = recipe->precision;
     engine->info.weight_bytes = engine->plan->weight_bytes;
     const ig_plan *plan = engine->plan;

@@ -13,7 +13,9 @@ struct ingot_options {
     ig_recipe recipe;
     ig_device_choice device;
     int device_index, threads;
-    ig_device *shared_device; /* wins over those three */
+    ingot_cuda_tier tier;
+    bool has_tier;
+    ig_device *shared_device; /* wins over all those */
     char *cache_dir;          /* NULL for the default */
     ig_logger logger;
     ingot_progress_fn progress;
@@ -23,6 +25,8 @@ struct ingot_options {
 const ingot_options *ig_options_or_defaults(const ingot_options *options);
 /* The folder, which may be written into `room`; "" for none. */
 const char *ig_cache_folder(const ingot_options *options, char room[PATH_MAX]);
+/* The option, or else $INGOT_CUDA_TIER. */
+ingot_status ig_chosen_tier(const ingot_options *options, ingot_cuda_tier *out, ingot_error *error);
 /* Tells the caller's callback, and fails with INGOT_CANCELLED if that says so. */
 ingot_status ig_report_progress(const ingot_options *options, const char *stage, size_t done,
                                 size_t total, ingot_error *error);

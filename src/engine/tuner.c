@@ -1,5 +1,6 @@
 #include "engine/tuner.h"
 
+#include "base/clock.h"
 #include "engine/parallel.h"
 #include "engine/queue.h"
 #include "engine/range.h"
@@ -10,7 +11,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct {
     double budget_seconds; /* for all contests together */
@@ -50,13 +50,6 @@ typedef struct {
     ig_range host_packed;
     double deadline;
 } tuner;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 void ig_candidate_fail(ig_candidate *candidate, const ingot_error *cause)
 {
@@ -193,7 +186,7 @@ static size_t run_round(tuner *t, size_t round)
 {
     double best = INFINITY;
     for (entrant *e = t->entrants; e < t->entrants + t->count; e++) {
-        if (round == 0 && isfinite(best) && now() > t->deadline) e->out = true;
+        if (round == 0 && isfinite(best) && ig_seconds() > t->deadline) e->out = true;
         if (e->out) continue;
         ingot_error cause;
         if (time_entrant(t, e, round, &cause) != INGOT_OK) disqualify(e, &cause);
@@ -211,7 +204,7 @@ static size_t run_round(tuner *t, size_t round)
 static const entrant *race(tuner *t)
 {
     for (size_t round = 0; round < IG_COUNT(cutoffs); round++)
-        if (run_round(t, round) < 2 || now() > t->deadline) break;
+        if (run_round(t, round) < 2 || ig_seconds() > t->deadline) break;
     double best = INFINITY;
     for (size_t i = 0; i < t->count; i++) best = fmin(best, t->entrants[i].milliseconds);
     for (const entrant *e = t->entrants; e < t->entrants + t->count; e++)
@@ -270,13 +263,14 @@ static ingot_status hold_contests(tuner *t, ig_contest *contests, size_t count, 
     static const char stage[] = "timing tactics";
     IG_TRY(ig_queue_open(t->device, &t->queue, error));
     IG_TRY(ig_rig_allocate(&t->rig, error));
-    double end = now() + t->policy->budget_seconds;
+    double end = ig_seconds() + t->policy->budget_seconds;
     size_t done = 0;
-    for (ig_contest *contest = contests; contest < contests + count && now() < end; contest++) {
+    for (ig_contest *contest = contests; contest < contests + count && ig_seconds() < end;
+         contest++) {
         if (contest->count < 2) continue;
         IG_TRY(ig_report_progress(t->options, stage, done, total, error));
         /* Twice its even share of what is left, since many need far less. */
-        t->deadline = fmin(end, now() + 2 * (end - now()) / (double)(total - done++));
+        t->deadline = fmin(end, ig_seconds() + 2 * (end - ig_seconds()) / (double)(total - done++));
         IG_TRY(hold_contest(t, contest, error));
     }
     return ig_report_progress(t->options, stage, total, total, error);

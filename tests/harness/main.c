@@ -13,8 +13,9 @@
 enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77, CPU_THREADS = 2 };
 
 static const char usage[] =
-    "usage: ingot_harness (--device cpu|cuda | --compile-only ARCH) [--small] [--filter TEXT]\n"
+    "usage: ingot_harness (--device cpu|cuda | --compile-only ARCH) [OPTION...]\n"
     "  --compile-only ARCH  compile for a card such as 75 or 90, with no GPU\n"
+    "  --tier NAME          best, mma, turing or plain; by default $INGOT_CUDA_TIER\n"
     "  --small              a short set, for compute-sanitizer and the stand-in driver\n"
     "  --filter TEXT        only cases such as \"conv 3x3 (fp16, symbolic)\" that contain TEXT\n";
 
@@ -24,7 +25,7 @@ typedef struct {
 } compilation;
 
 typedef struct {
-    const char *device_name, *filter;
+    const char *device_name, *filter, *tier;
     int architecture; /* 0 to run */
     bool small;
 
@@ -50,6 +51,8 @@ static bool parse_arguments(harness *h, int count, char **arguments)
             h->device_name = arguments[i];
         else if (i < count && strcmp(option, "--filter") == 0)
             h->filter = arguments[i];
+        else if (i < count && strcmp(option, "--tier") == 0)
+            h->tier = arguments[i];
         else if (i < count && strcmp(option, "--compile-only") == 0)
             h->architecture = (int)strtol(arguments[i], NULL, 10);
         else
@@ -60,20 +63,23 @@ static bool parse_arguments(harness *h, int count, char **arguments)
            (strcmp(h->device_name, "cpu") == 0 || strcmp(h->device_name, "cuda") == 0);
 }
 
-static ig_cuda_card typical_card(int architecture)
+static ig_cuda_card typical_card(int architecture, ingot_cuda_tier tier)
 {
     int shared_kilobytes = architecture >= 90 ? 227 : architecture >= 80 ? 99 : 48;
     if (architecture == 75) shared_kilobytes = 64;
     return (ig_cuda_card){architecture, architecture >= 90 ? 132 : 40, shared_kilobytes << 10,
-                          architecture == 90};
+                          architecture == 90 && tier == INGOT_TIER_BEST};
 }
 
 static ingot_status open_device(harness *h, ingot_error *error)
 {
     char room[PATH_MAX];
-    ig_device_options options = {0, CPU_THREADS,
-                                 ig_cache_folder(ig_options_or_defaults(NULL), room)};
-    ig_cuda_card card = typical_card(h->architecture);
+    const ingot_options *defaults = ig_options_or_defaults(NULL);
+    ig_device_options options = {.threads = CPU_THREADS,
+                                 .cache_dir = ig_cache_folder(defaults, room)};
+    IG_TRY(h->tier ? ingot_cuda_tier_from_name(h->tier, &options.tier, error)
+                   : ig_chosen_tier(defaults, &options.tier, error));
+    ig_cuda_card card = typical_card(h->architecture, options.tier);
     if (h->architecture)
         IG_TRY(ig_cuda_open_offline(&card, &options, &h->device, error));
     else if (strcmp(h->device_name, "cuda") == 0)

@@ -44,6 +44,7 @@ def test_each_option_of_the_help_is_documented(command):
         ("run m --json=yes", "--json takes no value"),
         ("run m --device tpu", "tpu"),
         ("run m --threads two", "'two'"),
+        ("run m --cuda-tier volta", "use best, mma, turing or plain"),
         ("run m --threads -1", "'-1'"),
         ("run m --threads 99999999999", "99999999999"),
         ("run m --precision fp64", "fp32|tf32|fp16|bf16"),

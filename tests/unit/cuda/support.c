@@ -24,7 +24,8 @@ void use_standin(void)
 ig_device *open_device(const char *cache_dir)
 {
     ig_device *device = NULL;
-    ASSERT_OK(ig_cuda_open(&(ig_device_options){0, 1, cache_dir}, &device, &last_error));
+    ASSERT_OK(ig_cuda_open(&(ig_device_options){.threads = 1, .cache_dir = cache_dir}, &device,
+                           &last_error));
     return device;
 }
 

@@ -1,8 +1,6 @@
 /* Opening and closing a card. */
 #include "backend/cuda/runtime/device.h"
 
-#include "backend/cuda/runtime/library.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -56,13 +54,9 @@ static ingot_status find_card(const ig_driver *driver, int index, CUdevice *out,
     return IG_DRIVER_CALL(driver, error, cuDeviceGet, out, index);
 }
 
-static ingot_status read_card(const ig_driver *driver, CUdevice handle, ig_cuda_card *card,
-                              ingot_error *error)
+static ingot_status read_card(const ig_driver *driver, CUdevice handle, ingot_cuda_tier tier,
+                              ig_cuda_card *card, ingot_error *error)
 {
-    const char *tier = ig_setting("INGOT_CUDA_TIER");
-    if (tier && strcmp(tier, "plain") != 0)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "INGOT_CUDA_TIER is '%s'; set it to 'plain', or unset it", tier);
     int major = 0, minor = 0, usual_shared = 0, most_shared = 0;
     const struct {
         CUdevice_attribute attribute;
@@ -79,8 +73,9 @@ static ingot_status read_card(const ig_driver *driver, CUdevice handle, ig_cuda_
                               queries[i].attribute, handle));
     card->architecture = major * 10 + minor;
     card->block_shared_bytes = most_shared > usual_shared ? most_shared : usual_shared;
-    card->hopper = card->architecture == 90 && !tier && driver->cuLaunchKernelEx &&
-                   driver->cuTensorMapEncodeTiled && driver->cuTensorMapEncodeIm2col;
+    card->hopper = card->architecture == 90 && tier == INGOT_TIER_BEST &&
+                   driver->cuLaunchKernelEx && driver->cuTensorMapEncodeTiled &&
+                   driver->cuTensorMapEncodeIm2col;
     return INGOT_OK;
 }
 
@@ -133,7 +128,7 @@ ingot_status ig_cuda_open(const ig_device_options *options, ig_device **out, ing
     ig_device *device;
     IG_TRY(ig_driver_open(&driver, error));
     IG_TRY(find_card(&driver, options->index, &handle, error));
-    IG_TRY(read_card(&driver, handle, &card, error));
+    IG_TRY(read_card(&driver, handle, options->tier, &card, error));
     IG_TRY(ig_cuda_open_offline(&card, options, &device, error));
     ig_cuda_device *cuda = ig_cuda_device_of(device);
     cuda->driver = driver;
