@@ -8,23 +8,24 @@ import dataclasses
 import json
 import shutil
 import sys
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
+import on_gpu
 from on_cpu import CpuComparison
-from on_gpu import GpuComparison
 from results import INGOT, Row
-from workloads import CORES, ZOO_DIR, Workload, exported_model, parse_workloads
-
-Comparison = CpuComparison | GpuComparison
+from targets import BUILD_GROUP, GROUPS, parse_cases
+from workloads import CORES, ZOO_DIR, Workload, announce, exported_model, parse_workloads
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="NAME[:BATCH]", help="default: all")
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="NAME[:BATCH]",
+        help=f"on a GPU also NAME[:BATCH]@TIER, {', '.join(GROUPS)} or {BUILD_GROUP}; default: all",
+    )
     usual = "cuda" if shutil.which("nvidia-smi") else "cpu"
     parser.add_argument("--device", choices=["cuda", "cpu"], default=usual, help=f"here: {usual}")
     parser.add_argument("--threads", type=int, default=2, metavar="N", help="CPU; default: 2")
@@ -32,7 +33,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write rows and profiles")
     arguments = parser.parse_intermixed_args()
     try:
-        arguments.workloads = parse_workloads(arguments.workloads, arguments.device == "cuda")
+        if arguments.device == "cuda":
+            arguments.cases, arguments.builds = parse_cases(arguments.words)
+        else:
+            arguments.workloads = parse_workloads(arguments.words, on_gpu=False)
     except ValueError as error:
         parser.error(str(error))
     if arguments.threads < 1:
@@ -44,71 +48,64 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def prepare(workloads: list[Workload], more_jobs: list[Callable[[], object]]) -> None:
-    """Does side by side all that is not timed. What fails here is tried again in its turn."""
-    print(f"preparing in {ZOO_DIR}...", file=sys.stderr, flush=True)
-    started = time.monotonic()
-    networks = dict.fromkeys(workload.network for workload in workloads)
-    exports: list[Callable[[], object]] = [partial(exported_model, name) for name in networks]
-    with ThreadPoolExecutor(CORES) as pool:
-        for future in [pool.submit(job) for job in exports + more_jobs]:
-            if future.exception():
-                print(future.exception(), file=sys.stderr, flush=True)
-    print(f"prepared in {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)
+class Table:
+    """Prints and saves each row as it comes."""
+
+    def __init__(self, on_cpu: bool, report: Path | None) -> None:
+        self._on_cpu, self._report = on_cpu, report
+        self.rows: list[Row] = []
+
+    def _columns(self, row: Row) -> list[tuple[str, float | None, str]]:
+        peers = CpuComparison.peer_names if self._on_cpu else on_gpu.PEER_NAMES
+        columns = [
+            ("ingot", row.ingot_ms, ".4g"),
+            *((name, row.peer_ms.get(name), ".4g") for name in peers),
+            ("ratio", row.ratio, ".2f"),
+            ("error", row.error, ".2e"),
+            ("bound", row.bound, ".2e"),
+            ("build s", row.build_seconds, ".1f"),
+        ]
+        if self._on_cpu:
+            return [*columns, ("extra MB", row.extra_rss_mb, ".0f")]
+        memory = [("MB", row.device_mb, ".0f"), ("peer MB", row.peer_mb, ".0f")]
+        return [*columns, ("load s", row.load_seconds, ".2f"), *memory]
+
+    def _print(self, name: str, cells: list[str], verdict: str) -> None:
+        width = 12 if self._on_cpu else 9
+        print(f"{name:<22}" + "".join(f"{c:>{width}}" for c in cells) + f"  {verdict}", flush=True)
+
+    def show(self, row: Row) -> None:
+        columns = self._columns(row)
+        if not self.rows:
+            print(f"{row.bench.get('device_name', 'Unknown device')}; times in ms")
+            self._print("workload", [title for title, _, _ in columns], "")
+        self.rows.append(row)
+        cells = ["-" if value is None else format(value, style) for _, value, style in columns]
+        self._print(row.workload, cells, "MISSED: " + "; ".join(row.misses) if row.misses else "ok")
+        if self._report:
+            self._report.write_text(json.dumps(list(map(dataclasses.asdict, self.rows)), indent=1))
 
 
-def print_cells(name: str, cells: list[str], verdict: str) -> None:
-    print(f"{name:<17}" + "".join(f"{cell:>12}" for cell in cells) + f"  {verdict}", flush=True)
-
-
-def print_row(row: Row, peer_names: tuple[str, ...], first: bool) -> None:
-    columns = [
-        ("ingot", row.ingot_ms, ".4g"),
-        *((name, row.peer_ms.get(name), ".4g") for name in peer_names),
-        ("ratio", row.ratio, ".2f"),
-        ("error", row.error, ".2e"),
-        ("bound", row.bound, ".2e"),
-        ("build s", row.build_seconds, ".1f"),
-    ]
-    if peer_names == CpuComparison.peer_names:
-        columns.append(("extra MB", row.extra_rss_mb, ".0f"))
-    if first:
-        print(f"{row.bench.get('device_name', 'Unknown device')}; times in ms")
-        print_cells("workload", [title for title, _, _ in columns], "")
-    cells = ["-" if value is None else format(value, style) for _, value, style in columns]
-    print_cells(row.workload, cells, "MISSED: " + "; ".join(row.misses) if row.misses else "ok")
-
-
-def measure_all(comparison: Comparison, workloads: list[Workload], report: Path | None) -> bool:
-    """Whether nothing was missed. Each row is printed and saved as soon as it is known."""
-    rows: list[Row] = []
+def compare_on_cpu(comparison: CpuComparison, workloads: list[Workload], table: Table) -> None:
+    with ThreadPoolExecutor(CORES) as pool:  # an export that fails is tried again in its turn
+        pool.map(exported_model, dict.fromkeys(workload.network for workload in workloads))
     for workload in workloads:
-        rows.append(row := Row(str(workload)))
-        try:
+        row = Row(str(workload))
+        with row.catching():
             comparison.measure(workload, row)
-        except Exception as error:  # whatever it is, the other workloads must not be lost
-            row.misses.append(f"{type(error).__name__}: {error}")
-        print_row(row, comparison.peer_names, first=len(rows) == 1)
-        if report:
-            report.write_text(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
-    return not any(row.misses for row in rows)
+        table.show(row)
 
 
 def main() -> int:
     arguments = parse_arguments()
-    workloads, with_peers = arguments.workloads, not arguments.no_peers
+    with_peers, table = not arguments.no_peers, Table(arguments.device == "cpu", arguments.json)
+    announce(f"preparing in {ZOO_DIR}")
     if arguments.device == "cpu":
-        prepare(workloads, [])
-        met = measure_all(CpuComparison(with_peers, arguments.threads), workloads, arguments.json)
+        compare_on_cpu(CpuComparison(with_peers, arguments.threads), arguments.workloads, table)
     else:
-        comparison = GpuComparison(with_peers)
-        try:
-            prepare(workloads, comparison.preparations(workloads))
-            comparison.begin()
-            met = measure_all(comparison, workloads, arguments.json)
-        finally:
-            comparison.end()
-    return 0 if met else 1
+        on_gpu.compare(arguments.cases, arguments.builds, with_peers, table.show)
+    announce("done")
+    return 1 if any(row.misses for row in table.rows) else 0
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """Ingot's side of a comparison, and the row that reports it."""
 
+import contextlib
+import filecmp
 import json
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,9 +27,24 @@ class Row:
     bound: float | None = None
     build_seconds: float | None = None
     extra_rss_mb: float | None = None  # beyond weights and activations
+    load_seconds: float | None = None  # once the driver has started
+    device_mb: float | None = None
+    peer_mb: float | None = None
+    same_bits: bool | None = None
     versions: dict[str, object] = field(default_factory=dict)
     misses: list[str] = field(default_factory=list)
     bench: dict[str, Any] = field(default_factory=dict)  # of `ingot bench --profile --json`
+
+    @contextlib.contextmanager
+    def catching(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # whatever it is, the other workloads must not be lost
+            self.misses.append(f"{type(error).__name__}: {error}")
+
+    def judge_limit(self, what: str, value: float | None, most: float | None, unit: str) -> None:
+        if value is not None and most is not None and value > most:
+            self.misses.append(f"{what} takes over {most:.4g} {unit}")
 
     def judge_error(self, error: float, bound: float) -> None:
         self.error, self.bound = error, bound
@@ -49,7 +67,11 @@ class Engine:
         self._workload = workload
         self._path = Path(self._folder.name) / "model.engine"
         self._flags = device_flags
-        self._env = {"INGOT_CACHE_DIR": self._folder.name} if cold_cache else {}
+        self._input = self._path.with_name("input.npy")
+        self._benched = self._path.with_name("benched") / "output_0.npy"
+        # NVRTC keeps a cache of its own in the driver's.
+        cold = {"INGOT_CACHE_DIR": self._folder.name, "CUDA_CACHE_DISABLE": "1"}
+        self._env = cold if cold_cache else {}
 
     def __enter__(self) -> "Engine":
         return self
@@ -67,16 +89,34 @@ class Engine:
         self._ingot("build", model, "-o", self._path, *self._workload.shape_flags, *flags)
         return time.perf_counter() - started
 
+    def set_input(self, x: Array) -> None:
+        np.save(self._input, x)
+
+    def _run(self) -> Path:
+        self._ingot("run", self._path, self._input, "-o", self._path.parent)
+        return self._path.with_name("output_0.npy")
+
     def run(self, x: Array) -> Array:
         """The output for x, which `bench` will use too."""
-        np.save(self._path.with_name("input.npy"), x)
-        self._ingot("run", self._path, self._path.with_name("input.npy"), "-o", self._path.parent)
-        output: Array = np.load(self._path.with_name("output_0.npy"))
+        self.set_input(x)
+        output: Array = np.load(self._run())
         return output
 
-    def bench(self, seconds: float, profile: bool) -> dict[str, Any]:
+    def bench(self, seconds: float, profile: bool, keep_output: bool = False) -> dict[str, Any]:
         flags = ["--json", "--duration", str(seconds), *(["--profile"] if profile else [])]
-        report: dict[str, Any] = json.loads(
-            self._ingot("bench", self._path, self._path.with_name("input.npy"), *flags)
-        )
+        if keep_output:
+            flags += ["-o", str(self._benched.parent)]
+        report: dict[str, Any] = json.loads(self._ingot("bench", self._path, self._input, *flags))
         return report
+
+    def benched_output(self) -> Array:
+        output: Array = np.load(self._benched, mmap_mode="r")
+        return output
+
+    def repeats_benched_output(self) -> bool:
+        return filecmp.cmp(self._run(), self._benched, shallow=False)
+
+    def device_bytes(self, bench: dict[str, Any]) -> int:
+        """Weights, activations, workspace, input and output."""
+        ends = np.load(self._input, mmap_mode="r").nbytes + self.benched_output().nbytes
+        return int(bench["weight_bytes"] + bench["activation_bytes"] + ends)

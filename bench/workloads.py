@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ BUILD_DIR = Path(os.environ.get("INGOT_BUILD_DIR", BENCH_DIR.parent / "build")).
 ZOO_DIR = Path(os.environ.get("INGOT_ZOO_DIR", BUILD_DIR / "zoo")).resolve()
 CORES = len(os.sched_getaffinity(0))
 TIMEOUT_SECONDS = 1800
+STARTED = time.monotonic()
 
 ITEM_SHAPES: dict[str, tuple[int, ...]] = {
     "resnet50": (3, 224, 224),
@@ -25,6 +27,10 @@ ITEM_SHAPES: dict[str, tuple[int, ...]] = {
     "ssd_mobilenet": (3, 300, 300),
     "unet3d": (1, 128, 128, 128),
     "vit_b16": (3, 224, 224),
+    "mobilenet_v3": (3, 224, 224),
+    "efficientnet_b0": (3, 224, 224),
+    "convnext_tiny": (3, 224, 224),
+    "deeplabv3": (3, 520, 520),
 }
 GPU_BATCHES: dict[str, tuple[int, ...]] = {
     "resnet50": (1, 8, 128),
@@ -33,6 +39,10 @@ GPU_BATCHES: dict[str, tuple[int, ...]] = {
     "ssd_mobilenet": (1, 64),
     "unet3d": (1,),
     "vit_b16": (1, 32),
+    "mobilenet_v3": (1, 32),
+    "efficientnet_b0": (1, 32),
+    "convnext_tiny": (1, 32),
+    "deeplabv3": (1, 32),
 }
 
 
@@ -83,12 +93,17 @@ def output_error(got: Array, exact: Array) -> float:
     if got.shape != exact.shape:
         raise BenchError(f"the output has the shape {got.shape}, not {exact.shape}")
     parts = [slice(0, 4), slice(4, 5), slice(5, None)] if exact.shape[-1] == 85 else [slice(None)]
-    wanted = [exact[..., part].astype(np.float64) for part in parts]
-    errors = [
-        np.linalg.norm(got[..., part] - want) / np.linalg.norm(want)
-        for part, want in zip(parts, wanted, strict=True)
-    ]
+    squares = np.zeros((2, len(parts)))
+    for ours, theirs in zip(got, exact, strict=True):  # an item at a time, to stay small
+        for index, part in enumerate(parts):
+            want = theirs[..., part].astype(np.float64)
+            squares[:, index] += np.square(ours[..., part] - want).sum(), np.square(want).sum()
+    errors = np.sqrt(squares[0] / squares[1])
     return float(np.max(errors))
+
+
+def announce(stage: str) -> None:
+    print(f"[{time.monotonic() - STARTED:.0f} s] {stage}", file=sys.stderr, flush=True)
 
 
 def execute(*command: object, env: dict[str, str] | None = None) -> str:

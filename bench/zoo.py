@@ -9,6 +9,7 @@ checkpoints too large to ship. The tests judge accuracy on trained models too.
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,15 +27,33 @@ def conv_bn(
     return nn.Sequential(conv, nn.BatchNorm2d(cout), act)
 
 
-def resnet50() -> nn.Module:
-    import torchvision  # slow to import, and only this network needs it
+def torchvision_network(name: str, **options: object) -> nn.Module:
+    import torchvision  # slow to import, and only some networks need it
 
-    net: nn.Module = torchvision.models.resnet50()
-    for name, module in net.named_modules():
-        # Small residual branches, as after training; else rounding errors explode.
-        if name.endswith("bn3"):
-            nn.init.constant_(module.weight, 0.2)
+    net: nn.Module = torchvision.models.get_model(name, **options)
+    for path, parameter in net.named_parameters():
+        # Residual branches as after training. Larger, rounding errors explode; at ConvNeXt's
+        # initial 1e-6, a wrong branch would not show.
+        if path.endswith("bn3.weight"):
+            nn.init.constant_(parameter, 0.2)
+        elif path.endswith("layer_scale"):
+            nn.init.uniform_(parameter, 0.2, 0.6)
     return net
+
+
+class DeepLabV3(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.net = torchvision_network("deeplabv3_resnet50", weights_backbone=None)
+
+    def train(self, mode: bool = True) -> nn.Module:
+        """Whole pictures of noise all pool alike, so a batch norm fitted to that would explode."""
+        super().train(mode)
+        self.net.classifier[0].convs[-1].eval()
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.net(x)["out"]
 
 
 class UNet(nn.Module):
@@ -280,12 +299,16 @@ class VitB16(nn.Module):
 
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
-    "resnet50": resnet50,
+    "resnet50": partial(torchvision_network, "resnet50"),
     "unet": UNet,
     "yolov5l": YoloV5l,
     "ssd_mobilenet": SsdMobileNet,
     "unet3d": UNet3d,
     "vit_b16": VitB16,
+    "mobilenet_v3": partial(torchvision_network, "mobilenet_v3_large"),
+    "efficientnet_b0": partial(torchvision_network, "efficientnet_b0"),
+    "convnext_tiny": partial(torchvision_network, "convnext_tiny"),
+    "deeplabv3": DeepLabV3,
 }
 
 

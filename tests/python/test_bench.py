@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from results import Row
+from targets import GROUPS, mean_row, parse_cases
 from workloads import Workload, output_error, parse_workloads
 
 
 def test_workloads():
-    assert len(parse_workloads([], on_gpu=True)) == 12
+    assert len(parse_workloads([], on_gpu=True)) == 20
     assert {workload.batch for workload in parse_workloads([], on_gpu=False)} == {1}
     assert parse_workloads(["unet:3", "unet"], True) == [Workload("unet", 3), Workload("unet", 1)]
     for word in ("lenet", "unet:0", "unet:"):
@@ -41,3 +42,28 @@ def test_a_time_counts_only_within_the_bound(error, peer_ms, ratio, miss):
     row.judge_speed(peer_ms, target=1)
     assert row.ratio == ratio
     assert [miss in text for text in row.misses] == ([True] if miss else [])
+
+
+def test_groups_and_names_carry_their_targets():
+    cases, builds = parse_cases([])
+    assert (len(cases), len(builds), len(GROUPS["conv"])) == (26, 2, 10)
+    assert all(case.timed_by_peer and case.least_ratio for case in cases)
+    cases, builds = parse_cases(["bits", "resnet50:8", "unet@plain", "unet@turing"])
+    assert [(str(case), case.peer, case.least_ratio) for case in cases[:3]] == [
+        ("resnet50:8", "compiled", 1.3),
+        ("unet:1@plain", "fp32", 0.7),
+        ("unet:1@turing", "cudnn", None),
+    ]
+    assert (len(cases), builds) == (6, [])
+    for word in ("unet@volta", "convs"):
+        with pytest.raises(ValueError, match=word):
+            parse_cases([word])
+
+
+def test_the_mean_needs_every_workload():
+    rows = [Row(str(case), ratio=1 if i % 2 else 4) for i, case in enumerate(GROUPS["conv"])]
+    assert (mean_row(rows).ratio, mean_row(rows).misses) == (pytest.approx(2), [])
+    assert mean_row(rows[1:]) is None
+    for ratio in (0.01, None):
+        rows[0].ratio = ratio
+        assert mean_row(rows).misses

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import on_cpu
-import on_gpu
+import peer_process
 import support
 from workloads import CORES, ITEM_SHAPES, Workload, exported_model, output_error
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 def expected(device, workload):
     """The FP32 output, the error allowed, and the flags that the bound holds for."""
     if device.name == "cuda":
-        return *on_gpu.reference(workload), ["--precision", "fp16"]
+        return *peer_process.reference(workload), ["--precision", "fp16"]
     model = exported_model(workload.network)
     run, _ = on_cpu.onnxruntime_runner(model, workload.make_input(), CORES)
     return run(), on_cpu.ERROR_BOUND, []
