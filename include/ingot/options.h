@@ -50,13 +50,27 @@ INGOT_API ingot_status ingot_options_set_cuda_tier(ingot_options *options, ingot
 /* CPU threads; 0 (the default) means one for each core that the process may use. */
 INGOT_API ingot_status ingot_options_set_threads(ingot_options *options, int threads,
                                                  ingot_error *error);
-/* Where compiled kernels and rebuilt plans are kept; "" keeps none. The default is
+/* Where compiled kernels, a GPU's timings and rebuilt plans are kept; "" keeps none. The default is
  * $INGOT_CACHE_DIR, else $XDG_CACHE_HOME/ingot, else ~/.cache/ingot. */
 INGOT_API ingot_status ingot_options_set_cache_dir(ingot_options *options, const char *path,
                                                    ingot_error *error);
 INGOT_API void ingot_options_set_log(ingot_options *options, ingot_log_fn log, void *user);
 INGOT_API void ingot_options_set_progress(ingot_options *options, ingot_progress_fn progress,
                                           void *user);
+
+/* ---- For choosing tactics, whenever a plan is built ---- */
+
+/* 0 times nothing and takes the cost model's choice; 1 times its best few; 2, the default, all that
+ * are likely to win; 3 all that there are. */
+INGOT_API ingot_status ingot_options_set_optimization_level(ingot_options *options, int level,
+                                                            ingot_error *error);
+/* A file of the tactics that won their timings, on any devices. A build takes what it finds there,
+ * and adds what it times; the file need not exist yet. "" (the default) for none. */
+INGOT_API ingot_status ingot_options_set_timing_cache(ingot_options *options, const char *path,
+                                                      ingot_error *error);
+/* Leaves out the tactics that need more scratch memory than this at the shapes they are chosen for.
+ * A layer that has no other is an error. The default is SIZE_MAX. */
+INGOT_API void ingot_options_set_workspace_limit(ingot_options *options, size_t bytes);
 
 /* ---- For building; an engine remembers them ---- */
 

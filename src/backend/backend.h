@@ -8,7 +8,7 @@
 #include "graph/tensor.h"
 #include "ingot/engine.h"
 
-#define IG_MAX_TACTICS 32
+#define IG_MAX_TACTICS 48
 /* Of device allocations, packed weights, workspaces and launches. */
 #define IG_DEVICE_ALIGNMENT 256
 

@@ -20,6 +20,9 @@ typedef enum {
     CUDA_TIER,
     THREADS,
     PLUGIN,
+    OPT_LEVEL,
+    TIMING_CACHE,
+    WORKSPACE,
     PRECISION,
     IO_TYPE,
     SHAPE,
@@ -47,6 +50,12 @@ static const cli_option known_options[] = {
     {CUDA_TIER, EVERY, "--cuda-tier", "TIER", "best, or as an older GPU: mma, turing or plain"},
     {THREADS, EVERY, "--threads", "N", "CPU threads; default: one a core"},
     {PLUGIN, EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
+    {OPT_LEVEL, BUILDS, "--opt-level", "0|1|2|3",
+     "how many tactics to time, from none to all; default: 2"},
+    {TIMING_CACHE, BUILDS, "--timing-cache", "FILE",
+     "take timings from this file, and add new ones to it"},
+    {WORKSPACE, BUILDS, "--workspace", "SIZE",
+     "the most scratch memory for a layer, such as 0, 64M or 1G"},
     {PRECISION, BUILDS, "--precision", "fp32|tf32|fp16|bf16",
      "default: the model's types, with TF32 products"},
     {IO_TYPE, BUILDS, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
@@ -151,13 +160,32 @@ static ingot_status add_shape(cli_arguments *arguments, const cli_option *known,
     return INGOT_OK;
 }
 
-static ingot_status set_threads(cli_arguments *arguments, const char *value, ingot_error *error)
+static ingot_status set_number(ingot_status (*set)(ingot_options *, int, ingot_error *),
+                               ingot_options *options, const cli_option *known, const char *value,
+                               ingot_error *error)
 {
     const char *rest = value;
-    int64_t threads;
-    if (!cli_read_count(&rest, &threads) || *rest || threads > INT_MAX)
-        return CLI_FAIL(error, "--threads takes a whole number, not '%s'", value);
-    return ingot_options_set_threads(arguments->options, (int)threads, error);
+    int64_t number;
+    if (!cli_read_count(&rest, &number) || *rest || number > INT_MAX)
+        return CLI_FAIL(error, "%s takes a whole number, not '%s'", known->flag, value);
+    return set(options, (int)number, error);
+}
+
+static ingot_status set_workspace(ingot_options *options, const char *value, ingot_error *error)
+{
+    static const char units[] = "KMG";
+    const char *rest = value;
+    int64_t count = 0;
+    bool valid = cli_read_count(&rest, &count);
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    /* A bare number may have been meant as megabytes. */
+    if (!valid || (unit ? rest[1] != '\0' : *rest || count > 0) || count > INT64_MAX >> shift)
+        return CLI_FAIL(
+            error, "--workspace takes 0 or a whole number with K, M or G, such as 64M, not '%s'",
+            value);
+    ingot_options_set_workspace_limit(options, (size_t)count << shift);
+    return INGOT_OK;
 }
 
 static ingot_status set_cuda_tier(ingot_options *options, const char *value, ingot_error *error)
@@ -186,7 +214,11 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
     case DEVICE: return ingot_options_set_device(options, value, error);
     case CUDA_TIER: return set_cuda_tier(options, value, error);
     case PLUGIN: return ingot_plugin_load(value, error);
-    case THREADS: return set_threads(arguments, value, error);
+    case THREADS: return set_number(ingot_options_set_threads, options, known, value, error);
+    case OPT_LEVEL:
+        return set_number(ingot_options_set_optimization_level, options, known, value, error);
+    case TIMING_CACHE: return ingot_options_set_timing_cache(options, value, error);
+    case WORKSPACE: return set_workspace(options, value, error);
     case SHAPE: return add_shape(arguments, known, value, error);
     case OUTPUT: return ingot_options_add_output(options, value, error);
     case DURATION: return set_duration(arguments, value, error);

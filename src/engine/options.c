@@ -28,6 +28,7 @@ void ingot_options_free(ingot_options *options)
     ig_recipe_free(&options->recipe);
     ig_device_release(options->shared_device);
     free(options->cache_dir);
+    free(options->timing_cache);
     free(options);
 }
 
@@ -81,16 +82,48 @@ ingot_status ingot_options_set_threads(ingot_options *options, int threads, ingo
     return INGOT_OK;
 }
 
+static ingot_status replace_path(char **kept, const char *path, ingot_error *error)
+{
+    char *copy = strdup(path);
+    if (!copy) return IG_NO_MEMORY(error);
+    free(*kept);
+    *kept = copy;
+    return INGOT_OK;
+}
+
 ingot_status ingot_options_set_cache_dir(ingot_options *options, const char *path,
                                          ingot_error *error)
 {
     IG_REQUIRE(error, options);
     IG_REQUIRE(error, path);
-    char *copy = strdup(path);
-    if (!copy) return IG_NO_MEMORY(error);
-    free(options->cache_dir);
-    options->cache_dir = copy;
+    return replace_path(&options->cache_dir, path, error);
+}
+
+ingot_status ingot_options_set_timing_cache(ingot_options *options, const char *path,
+                                            ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    IG_REQUIRE(error, path);
+    return replace_path(&options->timing_cache, path, error);
+}
+
+ingot_status ingot_options_set_optimization_level(ingot_options *options, int level,
+                                                  ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    if (level < IG_UNTIMED_LEVEL || level > IG_THOROUGH_LEVEL)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "%d is not an optimization level: use %d to %d", level, IG_UNTIMED_LEVEL,
+                       IG_THOROUGH_LEVEL);
+    options->extra_level = level - IG_USUAL_LEVEL;
     return INGOT_OK;
+}
+
+void ingot_options_set_workspace_limit(ingot_options *options, size_t bytes)
+{
+    if (!options) return;
+    options->workspace_limit = bytes;
+    options->limits_workspace = bytes != SIZE_MAX;
 }
 
 void ingot_options_set_log(ingot_options *options, ingot_log_fn log, void *user)

@@ -8,6 +8,8 @@
 
 typedef enum { IG_CHOOSE_AUTO, IG_CHOOSE_CPU, IG_CHOOSE_CUDA } ig_device_choice;
 
+enum { IG_UNTIMED_LEVEL, IG_QUICK_LEVEL, IG_USUAL_LEVEL, IG_THOROUGH_LEVEL };
+
 /* Zeroes are the defaults. */
 struct ingot_options {
     ig_recipe recipe;
@@ -17,6 +19,10 @@ struct ingot_options {
     bool has_tier;
     ig_device *shared_device; /* wins over all those */
     char *cache_dir;          /* NULL for the default */
+    char *timing_cache;       /* NULL or "" for none */
+    int extra_level;          /* above IG_USUAL_LEVEL */
+    size_t workspace_limit;
+    bool limits_workspace;
     ig_logger logger;
     ingot_progress_fn progress;
     void *progress_user;

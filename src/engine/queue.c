@@ -1,5 +1,6 @@
 #include "engine/queue.h"
 
+#include "engine/nvtx.h"
 #include "engine/step.h"
 
 enum { MAX_REPEATS = 16 };
@@ -32,8 +33,10 @@ ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream
     for (int repeat = 0; repeat < batch->repeats; repeat++) {
         for (const ig_launch *at = batch->launches; at < batch->launches + batch->count; at++) {
             if (at->skip) continue;
+            bool marked = ig_nvtx_push(at->step);
             ingot_status status =
                 ig_step_calls(device, at->step)->launch(at->kernel, at->state, stream, error);
+            if (marked) ig_nvtx_pop();
             if (status == INGOT_OK) continue;
             ig_blame_step(at->step, error);
             return status;

@@ -113,7 +113,8 @@ static const ig_step *next_product(const ig_variant *variant, size_t *at)
 {
     while (*at < variant->step_count) {
         const ig_step *step = &variant->steps[(*at)++];
-        if (step->node->op == IG_OP_CONV || step->node->op == IG_OP_MATMUL) return step;
+        ig_op op = step->node->op;
+        if (op == IG_OP_CONV || op == IG_OP_MATMUL || op == IG_OP_ATTENTION) return step;
     }
     return NULL;
 }

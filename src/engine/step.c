@@ -99,6 +99,12 @@ double ig_step_flops(const ig_step *step, const int64_t *dim_values)
 {
     const ig_node *node = step->node;
     double depth = 0;
+    if (node->op == IG_OP_ATTENTION) {
+        int last = node->outputs[0]->type.rank - 1;
+        double values = product_from(node->inputs[2], last, dim_values);
+        depth = (double)dim_values[node->inputs[1]->type.dims[last - 1]] *
+                (1 + product_from(node->inputs[1], last, dim_values) / fmax(values, 1));
+    }
     if (node->op == IG_OP_CONV)
         depth = product_from(node->inputs[1], 1, dim_values) * (1.0 - node->conv.added_zeroes);
     if (node->op == IG_OP_MATMUL)

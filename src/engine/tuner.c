@@ -267,7 +267,7 @@ static ingot_status hold_contests(tuner *t, ig_contest *contests, size_t count, 
     size_t done = 0;
     for (ig_contest *contest = contests; contest < contests + count && ig_seconds() < end;
          contest++) {
-        if (contest->count < 2) continue;
+        if (!contest->timed) continue;
         IG_TRY(ig_report_progress(t->options, stage, done, total, error));
         /* Twice its even share of what is left, since many need far less. */
         t->deadline = fmin(end, ig_seconds() + 2 * (end - ig_seconds()) / (double)(total - done++));
@@ -287,7 +287,7 @@ ingot_status ig_tune(ig_device *device, ig_contest *contests, size_t count,
     };
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        if (contests[i].count < 2) continue;
+        if (!contests[i].timed) continue;
         ig_rig_expect(&t.rig, contests[i].candidates[0].step);
         total++;
     }

@@ -94,6 +94,14 @@ ig_value *ig_transpose(ig_builder *b, ig_value *x, const int *order)
     return ig_view_of(b, x, &view, x->type.rank, dims);
 }
 
+ig_value *ig_swap_last_axes(ig_builder *b, ig_value *x)
+{
+    int order[INGOT_MAX_RANK] = {0}, rank = x->type.rank;
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return ig_transpose(b, x, order);
+}
+
 ig_value *ig_slice(ig_builder *b, ig_value *x, int axis, ig_dim start, ig_dim size, int64_t step)
 {
     if (!ig_check_axis(b, x, axis)) return &b->placeholder;

@@ -63,6 +63,7 @@ ig_value *ig_dims_tensor(ig_builder *b, const ig_type *type, const ig_dim *conte
 ig_value *ig_view_of(ig_builder *b, ig_value *x, const ig_view *view, int rank, const ig_dim *dims);
 /* Result axis i is axis order[i] of x. */
 ig_value *ig_transpose(ig_builder *b, ig_value *x, const int *order);
+ig_value *ig_swap_last_axes(ig_builder *b, ig_value *x);
 ig_value *ig_slice(ig_builder *b, ig_value *x, int axis, ig_dim start, ig_dim size, int64_t step);
 /* To exactly these dimensions, by NumPy's rule. */
 ig_value *ig_broadcast(ig_builder *b, ig_value *x, int rank, const ig_dim *dims);

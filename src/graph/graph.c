@@ -50,6 +50,7 @@ int ig_operand_count(const ig_node *node)
     case IG_OP_MASKED_MAX:
     case IG_OP_MATMUL: return 2;
     case IG_OP_NMS: return 6;
+    case IG_OP_ATTENTION:
     case IG_OP_SCATTER:
     case IG_OP_CONV: return 3;
     case IG_OP_CONCAT:
@@ -69,6 +70,11 @@ bool ig_is_kernel(const ig_node *node)
     return node->op != IG_OP_INPUT && node->op != IG_OP_CONST && node->op != IG_OP_DIMS &&
            node->op != IG_OP_RESHAPE && node->op != IG_OP_VIEW && node->op != IG_OP_CONCAT &&
            !ig_is_control(node);
+}
+
+bool ig_is_normalize(const ig_node *node)
+{
+    return node->op == IG_OP_SOFTMAX || node->op == IG_OP_NORM;
 }
 
 ig_node *ig_made_by(const ig_value *value, ig_op op)
@@ -94,6 +100,14 @@ bool ig_static_bytes(const ig_dims *pool, const ig_type *type, size_t *bytes)
 {
     ingot_shape shape;
     return ig_static_shape(pool, type, &shape) && ig_shape_bytes(&shape, type->dtype, bytes);
+}
+
+ig_type ig_scores_domain(const ig_node *node)
+{
+    ig_type domain = node->inputs[0]->type;
+    domain.dtype = ig_register_type(domain.dtype);
+    domain.dims[domain.rank - 1] = node->inputs[1]->type.dims[domain.rank - 2];
+    return domain;
 }
 
 ig_type ig_reduce_domain(const ig_node *node)

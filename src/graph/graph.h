@@ -53,11 +53,12 @@ typedef struct {
     X(CONCAT, concat)   /* x... */                                                                 \
     X(MATMUL, matmul)   /* a [..., M, K], b [..., K, N], with the same leading axes; epilogue */   \
     X(CONV, conv)       /* x [N, C, ...], weights [M, C / groups, ...], bias [M]; epilogue */      \
-    X(PAD, pad)         /* x; this and the next four are composites */                             \
-    X(SOFTMAX, softmax) /* x */                                                                    \
-    X(NORM, norm)       /* x: (x - mean) / sqrt(variance + epsilon) */                             \
-    X(POOL, pool)       /* x [N, C, ...] */                                                        \
-    X(RESIZE, resize)   /* x */                                                                    \
+    X(ATTENTION, attention)   /* queries [..., M, D], keys [..., L, D], values [..., L, E] */      \
+    X(PAD, pad)               /* x; this and the next four are composites */                       \
+    X(SOFTMAX, softmax)       /* x */                                                              \
+    X(NORM, norm)             /* x: (x - mean) / sqrt(variance + epsilon) */                       \
+    X(POOL, pool)             /* x [N, C, ...] */                                                  \
+    X(RESIZE, resize)         /* x */                                                              \
     X(MASKED_MAX, masked_max) /* x [A, B, C], bool [A, B]; see graph/vision.h for these four */    \
     X(TOP_K, top_k)           /* x [A, B, C] */                                                    \
     X(NMS, nms)               /* boxes, scores, classes, the least score, the most IoU, a mask */  \
@@ -198,8 +199,11 @@ struct ig_node {
     ig_origin origin;
     ig_value **inputs, **outputs;
     int input_count, output_count;
-    ig_program prologue; /* reduce only */
-    ig_program epilogue; /* never empty for map, reduce, matmul and conv; else empty */
+    /* Of a reduce, or of attention, where it makes the scores [..., M, L] from their products. The
+     * softmax of each row of scores then weights the values. */
+    ig_program prologue;
+    /* Never empty for map, reduce, matmul, conv and attention; optional for softmax and norm. */
+    ig_program epilogue;
     ig_region *regions[2];
     union {
         ig_const constant;
@@ -303,6 +307,8 @@ bool ig_is_control(const ig_node *node);
 /* False for control, and for leaves, reshape, view and concat, which in a placed graph only name
  * memory or sizes. */
 bool ig_is_kernel(const ig_node *node);
+/* Softmax or norm. */
+bool ig_is_normalize(const ig_node *node);
 /* The node that made the value, if it has this op; else NULL. */
 ig_node *ig_made_by(const ig_value *value, ig_op op);
 bool ig_same_shape(const ig_type *a, const ig_type *b);
@@ -312,5 +318,7 @@ bool ig_static_shape(const ig_dims *pool, const ig_type *type, ingot_shape *shap
 bool ig_static_bytes(const ig_dims *pool, const ig_type *type, size_t *bytes);
 /* The domain of a reduce's prologue. */
 ig_type ig_reduce_domain(const ig_node *node);
+/* The domain of an attention's prologue. */
+ig_type ig_scores_domain(const ig_node *node);
 
 #endif

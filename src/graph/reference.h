@@ -64,6 +64,8 @@ void ig_write_elements(const ig_tensor *tensor, const ig_scalar *elements);
 ig_scalar ig_reduce_start(ig_reduce_kind kind, ingot_dtype type);
 ig_scalar ig_reduce_step(ig_reduce_kind kind, ingot_dtype type, ig_scalar so_far, ig_scalar next);
 
+ingot_status ig_run_program(const ig_job *job, ig_program program, const ig_tensor *output,
+                            const ig_scalar *accumulators);
 /* Runs the epilogue into `output`. `accumulators` are row-major, or NULL for a map. */
 ingot_status ig_run_epilogue(const ig_job *job, const ig_tensor *output,
                              const ig_scalar *accumulators);
@@ -71,6 +73,7 @@ ingot_status ig_run_epilogue(const ig_job *job, const ig_tensor *output,
 ingot_status ig_evaluate_reduce(const ig_job *job);
 ingot_status ig_evaluate_matmul(const ig_job *job);
 ingot_status ig_evaluate_conv(const ig_job *job);
+ingot_status ig_evaluate_attention(const ig_job *job);
 ingot_status ig_evaluate_pad(const ig_job *job);
 ingot_status ig_evaluate_normalize(const ig_job *job);
 ingot_status ig_evaluate_pool(const ig_job *job);

@@ -1,4 +1,4 @@
-/* Padding, softmax, normalization and resizing, straight from their definitions. */
+/* Padding, softmax, normalization, attention and resizing, straight from their definitions. */
 #include "base/sizes.h"
 #include "graph/reference.h"
 
@@ -54,6 +54,14 @@ static ig_tensor with_axes_last(const ig_tensor *tensor, unsigned axes)
     return moved;
 }
 
+/* Makes the tensor one of zeroed, row-major FP64 scalars in scratch memory, and returns them. */
+static ig_scalar *new_reals(const ig_job *job, ig_tensor *tensor)
+{
+    *tensor = ig_dense_like(tensor);
+    tensor->dtype = INGOT_FLOAT64;
+    return tensor->data = ig_new_scalars(job, ig_tensor_count(tensor));
+}
+
 static void softmax_row(ig_scalar *row, int64_t length)
 {
     double largest = -INFINITY, sum = 0;
@@ -76,7 +84,6 @@ ingot_status ig_evaluate_normalize(const ig_job *job)
 {
     const ig_normalize *normalize = &job->node->normalize;
     ig_tensor x = with_axes_last(&job->inputs[0], normalize->axes);
-    ig_tensor output = with_axes_last(&job->outputs[0], normalize->axes);
     ig_scalar *elements = ig_read_elements(job, &x);
     if (!elements) return INGOT_OUT_OF_MEMORY;
     int64_t length = 1;
@@ -88,8 +95,41 @@ ingot_status ig_evaluate_normalize(const ig_job *job)
         else
             norm_row(elements + first, length, normalize->epsilon);
     }
-    ig_write_elements(&output, elements);
-    return INGOT_OK;
+    ig_tensor output = job->outputs[0];
+    if (job->node->epilogue.count && !new_reals(job, &output)) return INGOT_OUT_OF_MEMORY;
+    ig_tensor rows = with_axes_last(&output, normalize->axes);
+    ig_write_elements(&rows, elements);
+    return job->node->epilogue.count ? ig_run_epilogue(job, job->outputs, output.data) : INGOT_OK;
+}
+
+ingot_status ig_evaluate_attention(const ig_job *job)
+{
+    const ig_tensor *output = &job->outputs[0];
+    int last = output->rank - 1;
+    int64_t count = ig_tensor_count(output), rows = output->dims[last - 1],
+            width = output->dims[last], length = job->inputs[1].dims[last - 1],
+            depth = job->inputs[1].dims[last];
+    if (count == 0) return INGOT_OK;
+    ig_tensor domain = *output;
+    domain.dims[last] = length;
+    const ig_scalar *queries = ig_read_elements(job, &job->inputs[0]),
+                    *keys = ig_read_elements(job, &job->inputs[1]),
+                    *values = ig_read_elements(job, &job->inputs[2]);
+    ig_scalar *scores = new_reals(job, &domain), *sums = ig_new_scalars(job, count);
+    if (!queries || !keys || !values || !scores || !sums) return INGOT_OUT_OF_MEMORY;
+    for (int64_t at = 0; at < count / width * length; at++) {
+        int64_t row = at / length, key = row / rows * length + at % length;
+        for (int64_t d = 0; d < depth; d++)
+            scores[at].real += queries[row * depth + d].real * keys[key * depth + d].real;
+    }
+    IG_TRY(ig_run_program(job, job->node->prologue, &domain, scores));
+    for (int64_t row = 0; row < count / width; row++) softmax_row(scores + row * length, length);
+    for (int64_t at = 0; at < count / width * length; at++) {
+        int64_t row = at / length, key = row / rows * length + at % length;
+        for (int64_t e = 0; e < width; e++)
+            sums[row * width + e].real += scores[at].real * values[key * width + e].real;
+    }
+    return ig_run_epilogue(job, output, sums);
 }
 
 static float source_coordinate(const ig_resize *resize, int axis, int64_t point, int64_t from,

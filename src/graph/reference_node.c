@@ -105,6 +105,7 @@ static ingot_status evaluate(const ig_job *job)
     case IG_OP_CONCAT: return evaluate_concat(job);
     case IG_OP_MATMUL: return ig_evaluate_matmul(job);
     case IG_OP_CONV: return ig_evaluate_conv(job);
+    case IG_OP_ATTENTION: return ig_evaluate_attention(job);
     case IG_OP_PAD: return ig_evaluate_pad(job);
     case IG_OP_SOFTMAX:
     case IG_OP_NORM: return ig_evaluate_normalize(job);

@@ -106,11 +106,11 @@ static const ig_scalar *next_block(sweep *s)
     return s->registers[s->program.count - 1];
 }
 
-ingot_status ig_run_epilogue(const ig_job *job, const ig_tensor *output,
-                             const ig_scalar *accumulators)
+ingot_status ig_run_program(const ig_job *job, ig_program program, const ig_tensor *output,
+                            const ig_scalar *accumulators)
 {
     sweep s;
-    if (!begin_sweep(&s, job, job->node->epilogue, output)) return INGOT_OUT_OF_MEMORY;
+    if (!begin_sweep(&s, job, program, output)) return INGOT_OUT_OF_MEMORY;
     s.accumulators = accumulators;
     for (const ig_scalar *results; (results = next_block(&s));) {
         int64_t offsets[BLOCK];
@@ -118,6 +118,12 @@ ingot_status ig_run_epilogue(const ig_job *job, const ig_tensor *output,
         for (int i = 0; i < s.count; i++) ig_store(output, offsets[i], results[i]);
     }
     return INGOT_OK;
+}
+
+ingot_status ig_run_epilogue(const ig_job *job, const ig_tensor *output,
+                             const ig_scalar *accumulators)
+{
+    return ig_run_program(job, job->node->epilogue, output, accumulators);
 }
 
 ingot_status ig_evaluate_reduce(const ig_job *job)

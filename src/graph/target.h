@@ -2,12 +2,17 @@
  *
  * The kernels of a placed graph are map, reduce, matmul, conv, the ops of graph/vision.h, and the
  * composites that the target runs whole. Every back end runs any map, reduce and vision op, on
- * tensors of any dtype and strides. Besides: matmul  has operands of one float type that the target
- * computes in, with any strides; conv    is not transposed, and has const nodes for weights (of any
- * float type) and bias. Its x is of a type that the target computes in. Its channels are adjacent,
- * and its offset and other strides are non-negative multiples of `pixel_alignment` (windows of x
- * may overlap). Results and epilogue inputs have any dtype and strides, and usually adjacent
- * channels. No kernel's result overlaps one of its inputs. */
+ * tensors of any dtype and strides. Besides:
+ *
+ * - A matmul has operands of one float type that the target computes in, with any strides.
+ * - A conv is not transposed, and has const nodes for weights (of any float type) and bias. Its x
+ *   is of a type that the target computes in. Its channels are adjacent, and its offset and other
+ *   strides are non-negative multiples of `pixel_alignment` (windows of x may overlap).
+ * - An attention's operands lie so too, along their last axis, which has a fixed size that is a
+ *   multiple of `pixel_alignment` bytes.
+ *
+ * Results and epilogue inputs have any dtype and strides, and usually adjacent channels. No
+ * kernel's result overlaps one of its inputs. */
 #ifndef IG_GRAPH_TARGET_H
 #define IG_GRAPH_TARGET_H
 
@@ -23,6 +28,9 @@ typedef struct {
     int64_t parallel_results;
     /* Whether it has a kernel for this composite, at any strides and floats. NULL for none. */
     bool (*runs_whole)(const ig_node *composite);
+    bool fuses_after_normalize; /* a softmax or norm that it runs whole always has an epilogue */
+    unsigned attention_types;   /* a bit for each type in which it has a kernel for attention */
+    int max_attention_row;
 } ig_target;
 
 #endif

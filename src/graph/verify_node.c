@@ -189,6 +189,25 @@ static const char *matmul_problem(const ig_dims *pool, const ig_node *node, cons
     return epilogue_problem(pool, node, a->dtype);
 }
 
+static const char *attention_problem(const ig_dims *pool, const ig_node *node,
+                                     const ig_type *queries, const ig_type *y)
+{
+    const ig_type *keys = &node->inputs[1]->type, *values = &node->inputs[2]->type;
+    IG_REQUIRE(y->rank >= 2 && y->rank <= INGOT_MAX_RANK, "its result is no matrix");
+    unsigned columns = 1u << (y->rank - 1), rows = columns >> 1;
+    IG_REQUIRE(ig_dtype_is_float(queries->dtype) && same_register(queries, keys) &&
+                   same_register(queries, values),
+               "its operands are not floats of one type");
+    IG_REQUIRE(same_except(queries, y, columns) && same_except(keys, queries, rows) &&
+                   same_except(values, keys, columns) && same_except(values, y, rows),
+               "its shapes do not make an attention");
+    ig_type scores = ig_scores_domain(node);
+    IG_PASS_ON(program_problem(pool, node, node->prologue, &scores, scores.dtype));
+    IG_REQUIRE(node->prologue.instrs[node->prologue.count - 1].type == scores.dtype,
+               "its scores are not of its operands' type");
+    return epilogue_problem(pool, node, queries->dtype);
+}
+
 static const char *conv_weights_problem(const ig_dims *pool, const ig_node *node, const ig_type *x)
 {
     const ig_conv *conv = &node->conv;
@@ -237,7 +256,7 @@ static const char *conv_problem(const ig_dims *pool, const ig_node *node, const 
 static const char *composite_problem(const ig_dims *pool, const ig_node *node, const ig_type *x,
                                      const ig_type *y)
 {
-    IG_REQUIRE(same_register(x, y) && x->rank == y->rank,
+    IG_REQUIRE((node->epilogue.count || same_register(x, y)) && x->rank == y->rank,
                "its result differs from its input in type or rank");
     switch (node->op) {
     case IG_OP_PAD:
@@ -257,7 +276,7 @@ static const char *composite_problem(const ig_dims *pool, const ig_node *node, c
         IG_REQUIRE(ig_dtype_is_float(x->dtype) && ig_same_shape(x, y),
                    "it needs floats, and keeps their shape");
         IG_REQUIRE(ig_axes_fit(node->normalize.axes, x->rank), "an axis is out of range");
-        return NULL;
+        return node->epilogue.count ? epilogue_problem(pool, node, x->dtype) : NULL;
     }
 }
 
@@ -271,8 +290,9 @@ static const char *form_problem(const ig_node *node)
 {
     ig_op op = node->op;
     IG_REQUIRE(ig_enum_has(&ig_op_names, (int)op), "its op is unknown");
-    bool has_epilogue =
-        op == IG_OP_MAP || op == IG_OP_REDUCE || op == IG_OP_MATMUL || op == IG_OP_CONV;
+    bool has_prologue = op == IG_OP_REDUCE || op == IG_OP_ATTENTION;
+    bool has_epilogue = has_prologue || op == IG_OP_MAP || op == IG_OP_MATMUL || op == IG_OP_CONV ||
+                        (ig_is_normalize(node) && node->epilogue.count > 0);
     bool has_regions = op == IG_OP_IF || op == IG_OP_LOOP;
     int operands = ig_operand_count(node);
     IG_REQUIRE(has_epilogue ? node->input_count >= operands : node->input_count == operands,
@@ -282,7 +302,7 @@ static const char *form_problem(const ig_node *node)
                    (op == IG_OP_CONV && node->output_count > 1),
                "it has the wrong number of results");
     IG_REQUIRE((has_epilogue || node->epilogue.count == 0) &&
-                   (op == IG_OP_REDUCE || node->prologue.count == 0),
+                   (has_prologue || node->prologue.count == 0),
                "it has a program that its op does not take");
     IG_REQUIRE((node->regions[0] != NULL) == has_regions &&
                    (node->regions[1] != NULL) == (op == IG_OP_IF),
@@ -324,6 +344,7 @@ const char *ig_node_problem(const ig_dims *pool, ig_node *node)
     case IG_OP_CONCAT: return concat_problem(pool, node, y);
     case IG_OP_MATMUL: return matmul_problem(pool, node, x, y);
     case IG_OP_CONV: return conv_problem(pool, node, x, y);
+    case IG_OP_ATTENTION: return attention_problem(pool, node, x, y);
     default: return composite_problem(pool, node, x, y);
     }
 }

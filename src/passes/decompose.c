@@ -2,6 +2,7 @@
  */
 #include "passes/decompose.h"
 
+#include "graph/building.h"
 #include "passes/indexing.h"
 #include "passes/pass_list.h"
 
@@ -111,9 +112,11 @@ static ig_value *decompose(ig_rewriter *rw, const ig_node *node)
         [IG_OP_RESIZE] = ig_decompose_resize};
     const ig_target *target = &rw->options->target;
     bool global = node->op == IG_OP_POOL && ig_is_global_pool(rw->b.dims, node);
-    if (!spellings[node->op] || (!global && target->runs_whole && target->runs_whole(node)))
-        return NULL;
-    return spellings[node->op](&rw->b, node);
+    if (!spellings[node->op]) return NULL;
+    if (global || !target->runs_whole || !target->runs_whole(node))
+        return spellings[node->op](&rw->b, node);
+    if (!target->fuses_after_normalize || !ig_is_normalize(node)) return NULL;
+    return ig_emit_accumulated(&rw->b, node, &node->outputs[0]->type, (ig_formula){0});
 }
 
 const ig_pass ig_pass_decompose = {"decompose", .rule = decompose};

@@ -110,7 +110,7 @@ static ig_value *extend_epilogue(ig_rewriter *rw, const ig_node *map)
     ig_expr first = {.b = &rw->b}, second = {.b = &rw->b};
     ig_formula prologue = ig_splice_whole(rw, &first, anchor, anchor->prologue);
     loads[best.input] = ig_splice(rw, &second, anchor, anchor->epilogue, (ig_splice_options){0});
-    ig_splice_options options = {best.invertible ? &best.inverse : NULL, loads};
+    ig_splice_options options = {best.invertible ? &best.inverse : NULL, .loads = loads};
     ig_formula epilogue = {&second, ig_splice(rw, &second, map, map->epilogue, options)};
     ig_type type = anchor->outputs[0]->type;
     type.dtype = map->outputs[0]->type.dtype;

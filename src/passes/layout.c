@@ -101,6 +101,10 @@ static void pass_wishes_back(ig_rewriter *rw, ig_layout *layouts, const ig_node 
     const ig_layout *wanted = &layouts[result->id];
     switch (node->op) {
     case IG_OP_CONV: layouts[node->inputs[0]->id] = ig_channels_last(result->type.rank); break;
+    case IG_OP_ATTENTION:
+        for (int i = 0; i < ig_operand_count(node); i++)
+            wish(layouts, node->inputs[i], ig_row_major(result->type.rank));
+        break;
     case IG_OP_VIEW: wish(layouts, node->inputs[0], before_view(node, wanted)); break;
     case IG_OP_RESHAPE:
         wish(layouts, node->inputs[0],
@@ -154,8 +158,9 @@ static ig_layout follow_program(ig_rewriter *rw, const ig_layout *layouts, const
 
 static ig_layout inherited(ig_rewriter *rw, const ig_layout *layouts, const ig_node *node)
 {
-    ig_layout layout =
-        node->epilogue.count ? follow_program(rw, layouts, node) : layouts[node->inputs[0]->id];
+    ig_layout layout = node->op == IG_OP_MAP || node->op == IG_OP_REDUCE
+                           ? follow_program(rw, layouts, node)
+                           : layouts[node->inputs[0]->id];
     layout.padded = false;
     /* An axis that nothing orders is safest in its own place, if the others are row-major too. */
     const ig_type *type = &node->outputs[0]->type;
@@ -188,6 +193,7 @@ static ig_layout settle(ig_rewriter *rw, const ig_layout *layouts, const ig_node
     default: break;
     }
     if (layouts[result->id].known) return levelled(layouts[result->id], result->type.rank);
+    if (node->op == IG_OP_ATTENTION) return ig_row_major(result->type.rank);
     if (node->op != IG_OP_RESHAPE) return inherited(rw, layouts, node);
     return across_reshape(rw->b.dims, &node->inputs[0]->type, &layouts[node->inputs[0]->id],
                           &result->type);

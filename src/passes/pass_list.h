@@ -11,6 +11,7 @@ extern const ig_pass ig_pass_transposed_conv;
 extern const ig_pass ig_pass_stems;
 extern const ig_pass ig_pass_decompose;
 extern const ig_pass ig_pass_fuse;
+extern const ig_pass ig_pass_attention;
 extern const ig_pass ig_pass_siblings;
 extern const ig_pass ig_pass_split_reductions;
 extern const ig_pass ig_pass_precision;

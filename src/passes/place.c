@@ -51,7 +51,7 @@ static void set_place(ig_rewriter *rw, const ig_value *old, ig_place place)
 
 static bool conv_can_read(const ig_rewriter *rw, const ig_type *type, const ig_place *place)
 {
-    return ig_conv_can_read(rw->b.dims, type, place, rw->options->target.pixel_alignment);
+    return ig_lies_in_rows(rw->b.dims, type, place, 1, rw->options->target.pixel_alignment);
 }
 
 /* Row-major from the start of its buffer, as a plugin takes its tensors. */
@@ -187,12 +187,16 @@ static void place_for_conv(ig_rewriter *rw, const ig_node *conv)
     conv->inputs[0] = *copy;
 }
 
-static void place_for_plugin(ig_rewriter *rw, const ig_node *plugin)
+static void place_operands(ig_rewriter *rw, const ig_node *node)
 {
-    for (int i = 0; i < plugin->input_count; i++) {
-        ig_value *x = plugin->inputs[i];
-        if (is_plain(rw, &x->type, &x->place)) continue;
-        plugin->inputs[i] = at_place(
+    for (int i = 0; i < ig_operand_count(node); i++) {
+        ig_value *x = node->inputs[i];
+        if (node->op == IG_OP_PLUGIN
+                ? is_plain(rw, &x->type, &x->place)
+                : ig_lies_in_rows(rw->b.dims, &x->type, &x->place, x->type.rank - 1,
+                                  rw->options->target.pixel_alignment))
+            continue;
+        node->inputs[i] = at_place(
             rw, x, new_buffer(rw, IG_BUFFER_SCRATCH, 0, &x->type, ig_row_major(x->type.rank)));
     }
 }
@@ -205,8 +209,8 @@ static ig_value *place_forwards(ig_rewriter *rw, const ig_node *node)
                   new_buffer(rw, IG_BUFFER_CONST, 0, &old->type, ig_row_major(old->type.rank)));
     } else if (node->op == IG_OP_CONV) {
         place_for_conv(rw, node);
-    } else if (node->op == IG_OP_PLUGIN) {
-        place_for_plugin(rw, node);
+    } else if (node->op == IG_OP_PLUGIN || node->op == IG_OP_ATTENTION) {
+        place_operands(rw, node);
     } else if (!slot_of(rw, old)->placed) {
         if (node->op == IG_OP_RESHAPE)
             follow_reshape(rw, node);

@@ -35,6 +35,7 @@ ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype)
 
 static int multiplied_count(const ig_node *node)
 {
+    if (node->op == IG_OP_ATTENTION) return 3;
     return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV;
 }
 

@@ -66,7 +66,7 @@ static ig_value *simplify_map(ig_rewriter *rw, const ig_node *map)
         if (!map_varies_along(map, axis) && type->dims[axis] != IG_ZERO)
             needed.type.dims[axis] = IG_ONE;
     ig_expr e = {.b = &rw->b};
-    ig_splice_options options = {constant ? &needed : NULL, scalar_constants(rw, &e, map)};
+    ig_splice_options options = {constant ? &needed : NULL, .loads = scalar_constants(rw, &e, map)};
     ig_value *result = ig_map(&e, ig_splice(rw, &e, map, map->epilogue, options), &needed.type);
     return ig_broadcast(&rw->b, fold_if_constant(&rw->b, result), type->rank, type->dims);
 }

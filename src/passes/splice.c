@@ -44,6 +44,8 @@ ig_reg ig_splice(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program pr
                 ig_expr_load(e, options.through ? ig_apply_view(e->b, x, options.through) : x);
         } else if (instr->op == IG_FETCH) {
             regs[i] = ig_expr_fetch(e, node->inputs[instr->input], args);
+        } else if (instr->op == IG_ACC && options.accumulator) {
+            regs[i] = *options.accumulator;
         } else if (instr->op == IG_COORD && options.through) {
             regs[i] = coord_through(e, instr, options.through);
         } else {

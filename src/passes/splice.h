@@ -12,6 +12,7 @@ typedef struct {
     const ig_shaped_view *through;
     /* For each of the node's inputs, what its LOAD becomes, or IG_NO_REG. NULL for none. */
     const ig_reg *loads;
+    const ig_reg *accumulator; /* what ACC becomes; or NULL */
 } ig_splice_options;
 
 ig_reg ig_splice(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program program,

@@ -3,7 +3,7 @@
 #include "passes/pass_list.h"
 #include "passes/splice.h"
 
-enum { MIN_LENGTH = 1 << 14, MAX_PARTS = 512, MIN_PARTS = 8 };
+enum { MIN_LENGTH = 1 << 13, MAX_PARTS = 512, MIN_PARTS = 8 };
 
 /* The prologue's domain with its first extent cut in two, or false if it has no fit factor. */
 static bool cut_extent(ig_dims *pool, const ig_node *node, ig_shaped_view *cut)

@@ -110,8 +110,8 @@ ig_place ig_place_of_part(ig_dims *pool, const ig_place *whole, const ig_type *p
     return without_unit_strides(place, part);
 }
 
-bool ig_conv_can_read(const ig_dims *pool, const ig_type *type, const ig_place *place,
-                      int alignment)
+bool ig_lies_in_rows(const ig_dims *pool, const ig_type *type, const ig_place *place, int row_axis,
+                     int alignment)
 {
     int64_t multiple = aligned_elements(type, alignment);
     for (int axis = 0; axis < type->rank; axis++) {
@@ -119,7 +119,8 @@ bool ig_conv_can_read(const ig_dims *pool, const ig_type *type, const ig_place *
         if (type->dims[axis] == IG_ONE) continue;
         /* A size is never negative, though the bounds of its formula may not show it. */
         bool forwards = ig_dim_high(pool, stride) > 0;
-        if (axis == 1 ? stride != IG_ONE : !forwards || !ig_dim_is_multiple(pool, stride, multiple))
+        if (axis == row_axis ? stride != IG_ONE
+                             : !forwards || !ig_dim_is_multiple(pool, stride, multiple))
             return false;
     }
     return ig_dim_is_multiple(pool, place->offset, multiple);

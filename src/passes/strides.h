@@ -17,8 +17,8 @@ bool ig_place_reshaped(ig_dims *pool, const ig_type *from, const ig_place *place
                        ig_place *out);
 ig_place ig_place_of_part(ig_dims *pool, const ig_place *whole, const ig_type *part, int axis,
                           ig_dim start);
-/* By the rule in graph/target.h. */
-bool ig_conv_can_read(const ig_dims *pool, const ig_type *type, const ig_place *place,
-                      int alignment);
+/* Whether it lies in aligned rows along the axis, as graph/target.h asks for some operands. */
+bool ig_lies_in_rows(const ig_dims *pool, const ig_type *type, const ig_place *place, int row_axis,
+                     int alignment);
 
 #endif

@@ -4,7 +4,8 @@ target_include_directories(ingot_test_kit PUBLIC ..)
 target_link_libraries(ingot_test_kit PUBLIC ingot_graph)
 
 add_executable(ingot_harness main.c variant.c check_step.c run_trial.c report.c
-  cases_products.c cases_generated.c cases_composites.c cases_vision.c cases_irregular.c)
+  cases_products.c cases_generated.c cases_composites.c cases_attention.c cases_vision.c
+  cases_irregular.c)
 target_link_libraries(ingot_harness PRIVATE ingot_engine ingot_test_kit)
 
 function(ingot_harness_test name environment)
@@ -24,7 +25,9 @@ endforeach()
 
 if(TARGET cuda-standin)
   add_dependencies(ingot_harness cuda-standin nvrtc-standin)
-  ingot_harness_test(standin
-    "INGOT_CUDA_DRIVER=$<TARGET_FILE:cuda-standin>;INGOT_NVRTC=$<TARGET_FILE:nvrtc-standin>"
-    --device cuda --small)
+  set(standin
+    "INGOT_CUDA_DRIVER=$<TARGET_FILE:cuda-standin>;INGOT_NVRTC=$<TARGET_FILE:nvrtc-standin>")
+  ingot_harness_test(standin "${standin}" --device cuda --small)
+  ingot_harness_test(standin_mma "${standin};INGOT_STANDIN_MMA=1"
+    --device cuda --small --filter " mma ")
 endif()

@@ -36,7 +36,7 @@ typedef struct {
 
 extern const case_table conv_cases, fusion_cases, matmul_cases;
 extern const case_table scalar_cases, movement_cases, reduce_cases;
-extern const case_table pool_cases, pad_cases, resize_cases, row_cases, vision_cases,
-    irregular_cases;
+extern const case_table pool_cases, pad_cases, resize_cases, row_cases, attention_cases,
+    vision_cases, irregular_cases;
 
 #endif

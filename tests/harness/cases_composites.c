@@ -128,6 +128,17 @@ static void norm(kit *k, const test_case *head)
     end(k, &self->base, ig_norm(k->b, begin(k, &self->base), self->axes, 1e-5F));
 }
 
+/* A scale and a shift for each channel, and an activation, as its epilogue. */
+static void affine_norm(kit *k, const test_case *head)
+{
+    const row_case *self = (const row_case *)head;
+    ig_value *x = begin(k, &self->base), *y = ig_norm(k->b, x, self->axes, 1e-5F);
+    int64_t dims[] = {ig_dim_const_or(k->b->dims, x->type.dims[1], 0), 1, 1, 1};
+    y = ig_binary(k->b, IG_MUL, y, kit_constant(k, x->type.rank - 1, dims, 1));
+    end(k, &self->base,
+        kit_relu(k, ig_binary(k->b, IG_ADD, y, kit_constant(k, x->type.rank - 1, dims, 1))));
+}
+
 static const row_case rows[] = {
     {{{"softmax inner", FP32 | FP16 | SMALL, softmax}, "?3 ?77", 0}, 2},
     {{{"softmax of pairs", FP32, softmax}, "?301 2", 0}, 2},
@@ -135,5 +146,11 @@ static const row_case rows[] = {
     {{{"softmax channels", FP32 | FP16, softmax}, "?2 5 ?9 ?11", 0}, 2},
     {{{"norm inner", FP32 | BF16, norm}, "?2 ?5 96", 0}, 4},
     {{{"norm instance", FP16, norm}, "?2 16 ?11 ?12", 24}, 12},
+    {{{"norm with epilogue", FP32 | FP16 | SMALL, affine_norm}, "?3 20", 0}, 2},
+    {{{"norm of channels", FP16, affine_norm}, "?2 16 ?5 ?7", 192}, 2},
+    {{{"norm of a volume", FP16, affine_norm}, "?1 8 ?17 ?20 ?19", 21}, 28},
+    {{{"norm across a kept axis", FP32, norm}, "?6 5 ?33", 0}, 5},
+    {{{"norm of one element", FP32, norm}, "1 1", 0}, 2},
+    {{{"softmax outer long", FP32, softmax}, "?5003 3", 0}, 1},
 };
 const case_table row_cases = CASE_TABLE(rows);

@@ -33,6 +33,11 @@ static const conv_case convs[] = {
     {{"conv deep 3x3", EVERY | HEAVY, inner}, "1 512 7 7", {64, WINDOW(.taps = {3})}},
     {{"conv deep 1x1", TF32 | FP16 | HEAVY, inner}, "1 2048 7 7", {136, WINDOW(.taps = {1})}},
     {{"conv 3x3", EVERY | SMALL, inner}, "?2 16 ?7 ?5", {32, WINDOW(.taps = {3})}},
+    {{"conv for mma tiles", TF32 | FP16 | SMALL, last}, "?1 21 ?5 ?4", {37, WINDOW(.taps = {3})}},
+    {{"conv many squares", FP16 | HEAVY, inner}, "3 8 250 203", {24, WINDOW(.taps = {3})}},
+    {{"conv many pairs", FP16 | HEAVY, inner}, "2 8 91 83", {768, WINDOW(.taps = {1})}},
+    {{"conv wide 3x3", FP16, inner}, "?2 72 ?11 ?10", {384, WINDOW(.taps = {3})}},
+    {{"conv wide 3-D", FP16, inner}, "?1 32 ?3 ?9 ?5", {256, WINDOW(.taps = {3})}},
     {{"conv 1 pixel", FP32 | FP16, inner}, "?1 320 1 1", {255, WINDOW(.taps = {1})}},
     {{"conv 63 pixels", FP32 | TF32 | FP16, inner}, "?1 64 ?7 ?9", {272, WINDOW(.taps = {1})}},
     {{"conv 64 pixels", FP16, inner}, "?1 128 ?8 ?8", {64, WINDOW(.taps = {1})}},
@@ -65,6 +70,7 @@ static const conv_case convs[] = {
     {{"conv odd groups", FP32, inner}, "?2 15 ?7 ?6", {21, WINDOW(.taps = {3}, .stride = {2}), .groups = 3}},
     {{"depthwise 3x3", EVERY | SMALL, inner}, "?2 24 ?7 ?6", {24, WINDOW(.taps = {3}), .groups = 24}},
     {{"depthwise 5x5 stride 2", FP32 | FP16, inner}, "?1 72 ?15 ?18", {72, WINDOW(.taps = {5}, .stride = {2}), .groups = 72}},
+    {{"depthwise 7x7", FP16, inner}, "?2 16 ?9 ?14", {16, WINDOW(.taps = {7}), .groups = 16}},
     {{"depthwise uneven padding", FP16, inner}, "?1 32 ?20 ?22",
      {32, WINDOW(.taps = {3}, .stride = {2}, PADDED, .after = {1, 1}), .groups = 32}},
     {{"depthwise dilated output", FP32, last}, "?2 5 ?9 ?11", {5, WINDOW(.taps = {3}, .dilation = {2}), .groups = 5}},
@@ -109,6 +115,15 @@ static void silu_then_residual(kit *k, const test_case *self)
     (void)self;
     ig_value *x = kit_relu(k, kit_pointwise(k, features(k), 72));
     kit_finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, kit_pointwise(k, x, 72)), x));
+}
+
+static void gelu(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *x = kit_with(k, IG_MUL, kit_pointwise(k, features(k), 40), 3);
+    ig_value *gate =
+        kit_with(k, IG_ADD, ig_unary(k->b, IG_ERF, kit_with(k, IG_DIV, x, M_SQRT2)), 1);
+    kit_finish_inside(k, kit_with(k, IG_MUL, ig_binary(k->b, IG_MUL, x, gate), 0.5));
 }
 
 static void depthwise_residual(kit *k, const test_case *self)
@@ -223,6 +238,7 @@ static void narrow_model(kit *k, const test_case *self)
 static const test_case fusions[] = {
     {"epilogue residual", FP32 | TF32 | FP16 | SMALL, residual},
     {"epilogue silu and residual", FP16, silu_then_residual},
+    {"epilogue gelu", FP16, gelu},
     {"epilogue depthwise residual", FP16, depthwise_residual},
     {"epilogue per channel", FP32 | FP16, per_channel},
     {"epilogue coordinates", FP16, coordinates},
@@ -244,19 +260,11 @@ typedef struct {
     bool left_transposed, right_transposed, with_epilogue;
 } matmul_case;
 
-static ig_value *swap_last_axes(kit *k, ig_value *x)
-{
-    int order[INGOT_MAX_RANK], rank = x->type.rank;
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return ig_transpose(k->b, x, order);
-}
-
 static void product(kit *k, const test_case *head)
 {
     const matmul_case *self = (const matmul_case *)head;
     ig_value *left = kit_input(k, INGOT_FLOAT32, self->left), *right;
-    if (self->left_transposed) left = swap_last_axes(k, left);
+    if (self->left_transposed) left = ig_swap_last_axes(k->b, left);
     if (self->right) {
         right = kit_input(k, INGOT_FLOAT32, self->right);
     } else {
@@ -266,7 +274,8 @@ static void product(kit *k, const test_case *head)
         dims[!self->right_transposed] = self->columns;
         right = kit_constant(k, 2, dims, 3 / sqrt((double)depth));
     }
-    ig_value *y = ig_matmul(k->b, left, self->right_transposed ? swap_last_axes(k, right) : right);
+    ig_value *y =
+        ig_matmul(k->b, left, self->right_transposed ? ig_swap_last_axes(k->b, right) : right);
     if (self->with_epilogue) {
         ig_value *bias = kit_constant(k, 1, &(int64_t){self->columns}, 1);
         y = kit_relu(k, ig_binary(k->b, IG_ADD, y, bias));

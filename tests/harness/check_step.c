@@ -105,7 +105,8 @@ static ingot_status evaluate(fixture *f, ingot_error *error)
         if (ig_step_buffer(f->step, i) < 0) tensors[i] = constant_tensor(f, i);
     const ig_tensor *results = tensors + node->input_count;
     IG_TRY(ig_evaluate_node(node, f->variant->dim_values, tensors, results, error));
-    bool sums = node->op == IG_OP_CONV || node->op == IG_OP_MATMUL || node->op == IG_OP_REDUCE;
+    bool sums = node->op == IG_OP_CONV || node->op == IG_OP_MATMUL || node->op == IG_OP_REDUCE ||
+                node->op == IG_OP_ATTENTION;
     f->wanted = KIT_NEW(&f->arena, expectation, node->output_count);
     for (int i = 0; i < node->output_count; i++)
         f->wanted[i] = expect(&results[i], sums, &f->arena);

@@ -67,8 +67,10 @@ static ig_cuda_card typical_card(int architecture, ingot_cuda_tier tier)
 {
     int shared_kilobytes = architecture >= 90 ? 227 : architecture >= 80 ? 99 : 48;
     if (architecture == 75) shared_kilobytes = 64;
-    return (ig_cuda_card){architecture, architecture >= 90 ? 132 : 40, shared_kilobytes << 10,
-                          architecture == 90 && tier == INGOT_TIER_BEST};
+    ig_cuda_card card = {architecture, architecture >= 90 ? 132 : 40, shared_kilobytes << 10,
+                         .hopper = architecture == 90};
+    ig_cuda_hold_to_tier(&card, tier);
+    return card;
 }
 
 static ingot_status open_device(harness *h, ingot_error *error)
@@ -116,9 +118,10 @@ static void add_variants(harness *h, const test_case *test)
 
 static void list_variants(harness *h)
 {
-    const case_table tables[] = {conv_cases,     fusion_cases, matmul_cases, scalar_cases,
-                                 movement_cases, reduce_cases, pool_cases,   pad_cases,
-                                 resize_cases,   row_cases,    vision_cases, irregular_cases};
+    const case_table tables[] = {conv_cases,     fusion_cases, matmul_cases,    scalar_cases,
+                                 movement_cases, reduce_cases, pool_cases,      pad_cases,
+                                 resize_cases,   row_cases,    attention_cases, vision_cases,
+                                 irregular_cases};
     for (const case_table *table = tables; table < tables + IG_COUNT(tables); table++)
         for (size_t i = 0; i < table->count; i++)
             add_variants(h, (const test_case *)((const char *)table->first + i * table->stride));

@@ -29,7 +29,12 @@ enum {
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901,
 };
 
-enum { MAX_THREADS = 1024, SHARED_BYTES = 48 << 10, MAX_ARGUMENT_BYTES = 4096 };
+enum {
+    MAX_THREADS = 1024,
+    SHARED_BYTES = 48 << 10,
+    MMA_SHARED_BYTES = 99 << 10,
+    MAX_ARGUMENT_BYTES = 4096
+};
 /* NaN in every float type. */
 #define POISON 0xFF
 
@@ -82,6 +87,7 @@ struct CUfunc_st {
 typedef struct {
     CUfunction function; /* NULL for a copy */
     standin_dim3 grid, block;
+    unsigned shared_bytes;
     void *to;
     const void *from; /* a launch's arguments */
     size_t bytes;
@@ -98,5 +104,6 @@ CUresult check_copy(const work *copy);
 bool margins_are_intact(void);
 /* Runs every thread; returns the fault, if there is one. */
 CUresult execute(const work *launch);
+int most_shared_bytes(void);
 
 #endif

@@ -6,7 +6,11 @@
 #include <signal.h>
 #include <string.h>
 
-enum { WARP = 32, STACK_BYTES = (64 << 10) + 192 /* odd, to spread over the cache's sets */ };
+enum {
+    WARP = 32,
+    SHARED_MARGIN = 64,
+    STACK_BYTES = (64 << 10) + 192 /* odd, to spread over the cache's sets */
+};
 
 typedef enum { READY, AT_BARRIER, AT_SHUFFLE, ENDED } thread_status;
 
@@ -21,6 +25,8 @@ typedef struct {
 /* The driver's lock guards all of this. */
 static _Alignas(64) char stacks[MAX_THREADS][STACK_BYTES];
 static _Alignas(128) char arguments[MAX_ARGUMENT_BYTES];
+static _Alignas(1024) char dynamic_shared[MMA_SHARED_BYTES + SHARED_MARGIN];
+static unsigned dynamic_bytes, exchange[MAX_THREADS][8];
 static thread threads[MAX_THREADS], *current;
 static unsigned thread_count;
 static CUfunction function;
@@ -139,12 +145,16 @@ static CUresult run_block(void)
 {
     standin_state *state = function->state;
     memset(state->shared_begin, POISON, state->shared_end - state->shared_begin);
+    memset(dynamic_shared, POISON, dynamic_bytes + SHARED_MARGIN);
     if (!function->kernel->cooperates) {
         start(0, run_all_threads);
         resume(&threads[0]);
     } else if (!run_cooperating_threads()) {
         return report(CUDA_ERROR_LAUNCH_FAILED, "a shuffle names lanes that never reach it");
     }
+    for (unsigned i = 0; i < SHARED_MARGIN; i++)
+        if (dynamic_shared[dynamic_bytes + i] != (char)POISON)
+            return report(CUDA_ERROR_ILLEGAL_ADDRESS, "a write past the shared memory");
     switch (caught_signal) {
     case 0: return CUDA_SUCCESS;
     case SIGILL:
@@ -184,6 +194,9 @@ CUresult execute(const work *launch)
     standin_dim3 size = launch->block;
     function->state->block_size = size;
     function->state->grid_size = launch->grid;
+    function->state->dynamic_shared = dynamic_shared;
+    function->state->exchange = exchange;
+    dynamic_bytes = launch->shared_bytes;
     function->state->barrier = barrier;
     function->state->shuffle = shuffle;
     memcpy(arguments, launch->from, launch->bytes);

@@ -13,4 +13,10 @@ static inline const char *standin_temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
+/* A Pascal card, or with $INGOT_STANDIN_MMA an Ampere one. */
+static inline int standin_architecture(void)
+{
+    return getenv("INGOT_STANDIN_MMA") ? 86 : 61;
+}
+
 #endif

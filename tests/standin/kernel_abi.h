@@ -11,6 +11,9 @@ typedef struct {
     char *shared_begin, *shared_end;
     /* The driver sets the rest before a thread runs. */
     standin_dim3 thread, block, block_size, grid_size;
+    char *dynamic_shared;
+    unsigned (*exchange)[8]; /* words for each thread of the block, which a warp's lanes show one
+                                another */
     void (*barrier)(void);
     unsigned long long (*shuffle)(unsigned lanes, unsigned long long value, unsigned source_lane);
 } standin_state;

@@ -92,9 +92,14 @@ CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name)
     return CUDA_SUCCESS;
 }
 
+int most_shared_bytes(void)
+{
+    return standin_architecture() >= 80 ? MMA_SHARED_BYTES : SHARED_BYTES;
+}
+
 static int dynamic_shared_limit(CUfunction function)
 {
-    int limit = SHARED_BYTES - static_shared_bytes(function->state, function->kernel);
+    int limit = most_shared_bytes() - static_shared_bytes(function->state, function->kernel);
     return limit > 0 ? limit : 0;
 }
 
@@ -130,6 +135,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     work launch = {.function = function,
                    .grid = {grid_x, grid_y, grid_z},
                    .block = {block_x, block_y, block_z},
+                   .shared_bytes = shared_bytes,
                    .from = parameters[0],
                    .bytes = function->kernel->argument_bytes};
     unsigned threads = block_x * block_y * block_z;

@@ -175,8 +175,9 @@ static void log_compilation(void)
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const char *const *options)
 {
-    if (option_count < 1 || strcmp(options[0], "-arch=sm_61") != 0)
-        return NVRTC_ERROR_INVALID_OPTION;
+    char expected[32];
+    snprintf(expected, sizeof expected, "-arch=sm_%d", standin_architecture());
+    if (option_count < 1 || strcmp(options[0], expected) != 0) return NVRTC_ERROR_INVALID_OPTION;
     log_compilation();
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/ingot-standin-XXXXXX", standin_temporary_folder());
@@ -209,7 +210,7 @@ nvrtcResult nvrtcGetNumSupportedArchs(int *count)
 
 nvrtcResult nvrtcGetSupportedArchs(int *architectures)
 {
-    architectures[0] = 61;
+    architectures[0] = standin_architecture();
     return NVRTC_SUCCESS;
 }
 

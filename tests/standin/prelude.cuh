@@ -11,6 +11,7 @@ __attribute__((visibility("protected"))) standin_state standin_module = {__bss_s
 #define __forceinline__ inline
 #define __shared__ static
 #define __align__(n) __attribute__((aligned(n)))
+#define DYNAMIC_SHARED(name) char *name = standin_module.dynamic_shared
 #define threadIdx (standin_module.thread)
 #define blockIdx (standin_module.block)
 #define blockDim (standin_module.block_size)
@@ -106,6 +107,51 @@ inline unsigned short host_f32_to_f16(float value)
     if (fabsf(value) >= 65520.0f) return sign | 0x7C00;
     if (bits < 113u << 23) return sign | (unsigned)rintf(fabsf(value) * 16777216.0f);
     return sign | (bits - (112 << 23) + 0xFFF + (bits >> 13 & 1)) >> 13;
+}
+
+// The lanes of a warp show one another words, until each has called standin_meet again.
+inline void standin_meet()
+{
+    standin_module.shuffle(~0u, 0, 0);
+}
+
+inline auto standin_show(const unsigned *words, int count, int first = 0)
+{
+    for (int i = 0; i < count; i++) standin_module.exchange[threadIdx.x][first + i] = words[i];
+    return standin_module.exchange + threadIdx.x / 32 * 32;
+}
+
+// mma.sync and ldmatrix, with PTX's fragments. FP32 is cut to TF32.
+template <class T>
+void host_mma(float *const (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2])
+{
+    standin_show(a, 4);
+    auto lanes = standin_show(b, 2, 4);
+    standin_meet();
+    for (unsigned i = 0, lane = threadIdx.x % 32; i < 4; i++)
+        for (unsigned word = 0; word < 8; word++) {
+            unsigned left = lanes[lane / 4 * 4 + word % 4][word / 4 * 2 + i / 2],
+                     right = lanes[(lane % 4 * 2 + i % 2) * 4 + word % 4][4 + word / 4];
+            if constexpr (sizeof(T) == 4)
+                *sums[i] += __uint_as_float(left & ~0x1FFFu) * __uint_as_float(right & ~0x1FFFu);
+            else
+                for (int shift = 0; shift < 32; shift += 16)
+                    *sums[i] += widen(T{(unsigned short)(left >> shift)}) *
+                                widen(T{(unsigned short)(right >> shift)});
+        }
+    standin_meet();
+}
+
+inline void host_read_transposed(const char *row, unsigned (&words)[4])
+{
+    auto lanes = standin_show((const unsigned *)row, 4);
+    standin_meet();
+    for (unsigned i = 0, lane = threadIdx.x % 32; i < 4; i++) {
+        auto pair = lanes + 8 * i + lane % 4 * 2;
+        words[i] = ((const unsigned short *)pair[0])[lane / 4] |
+                   (unsigned)((const unsigned short *)pair[1])[lane / 4] << 16;
+    }
+    standin_meet();
 }
 
 // What the entry of a kernel is made of.

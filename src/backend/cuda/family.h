@@ -15,8 +15,11 @@ typedef struct {
     size_t count;
 } ig_proposal;
 
-/* Adds a tactic of the current family, unless it is there already. */
-void ig_propose(ig_proposal *proposal, int32_t first_knob, int32_t second_knob, int32_t third_knob);
+/* Adds a tactic of the current family with these knobs, unless it is there already. */
+#define ig_propose(proposal, ...) ig_add_tactic(proposal, (ig_tactic){.knobs = {__VA_ARGS__}})
+void ig_add_tactic(ig_proposal *proposal, ig_tactic tactic);
+/* Makes the latest tactic the best guess. */
+void ig_prefer_latest(ig_proposal *proposal);
 
 /* What `bind` works from, and fills in. */
 typedef struct {
@@ -38,17 +41,19 @@ typedef struct {
     void (*propose)(ig_proposal *);
     void (*describe)(const ig_step *, const ig_tactic *, ig_tactic_info *);
     void (*write)(ig_emitter *, const ig_cuda_card *, const ig_tactic *);
-    /* Both NULL for a family without weights. All tactics of a family pack alike. */
+    /* Both NULL for a family without weights. */
     size_t (*packed_bytes)(const ig_step *);
     void (*pack)(const ig_step *, void *packed);
     size_t fixed_argument_bytes;
     int further_passes; /* at most, after the first */
     ingot_status (*bind)(ig_binding *, ingot_error *);
     /* NULL for none. */
-    size_t (*workspace_bytes)(const ig_step *, const int64_t *dim_values);
+    size_t (*workspace_bytes)(const ig_step *, const ig_tactic *, const int64_t *dim_values);
+    int tile_count; /* if the first knob is an index into a table */
 } ig_cuda_family;
 
 extern const ig_cuda_family ig_cuda_map, ig_cuda_reduce, ig_cuda_conv_wgmma, ig_cuda_conv_depthwise,
-    ig_cuda_conv_plain, ig_cuda_matmul_plain, ig_cuda_vision, ig_cuda_prefix, ig_cuda_sort;
+    ig_cuda_conv_halo, ig_cuda_conv_mma, ig_cuda_conv_plain, ig_cuda_matmul_plain,
+    ig_cuda_normalize, ig_cuda_attention, ig_cuda_vision, ig_cuda_prefix, ig_cuda_sort;
 
 #endif

@@ -10,9 +10,10 @@ enum { MAX_ARGUMENT_BYTES = 4096 };
 
 /* In order of preference. Plans store a family's index. */
 static const ig_cuda_family *const families[] = {
-    &ig_cuda_map,        &ig_cuda_reduce,     &ig_cuda_conv_depthwise,
-    &ig_cuda_conv_wgmma, &ig_cuda_conv_plain, &ig_cuda_matmul_plain,
-    &ig_cuda_vision,     &ig_cuda_prefix,     &ig_cuda_sort};
+    &ig_cuda_map,       &ig_cuda_reduce,    &ig_cuda_conv_depthwise, &ig_cuda_conv_wgmma,
+    &ig_cuda_conv_halo, &ig_cuda_conv_mma,  &ig_cuda_conv_plain,     &ig_cuda_matmul_plain,
+    &ig_cuda_normalize, &ig_cuda_attention, &ig_cuda_vision,         &ig_cuda_prefix,
+    &ig_cuda_sort};
 
 struct ig_kernel {
     ig_device *device;
@@ -31,12 +32,19 @@ typedef struct {
     _Alignas(64) char arguments[];
 } bound_launch;
 
-void ig_propose(ig_proposal *proposal, int32_t first_knob, int32_t second_knob, int32_t third_knob)
+void ig_add_tactic(ig_proposal *proposal, ig_tactic tactic)
 {
-    ig_tactic tactic = {proposal->family, {first_knob, second_knob, third_knob}};
+    tactic.family = proposal->family;
     for (size_t i = 0; i < proposal->count; i++)
         if (memcmp(&proposal->tactics[i], &tactic, sizeof tactic) == 0) return;
     if (proposal->count < IG_MAX_TACTICS) proposal->tactics[proposal->count++] = tactic;
+}
+
+void ig_prefer_latest(ig_proposal *proposal)
+{
+    ig_tactic *tactics = proposal->tactics, latest = tactics[proposal->count - 1];
+    memmove(tactics + 1, tactics, (proposal->count - 1) * sizeof *tactics);
+    tactics[0] = latest;
 }
 
 static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim_values,
@@ -60,7 +68,7 @@ static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_
 {
     (void)device;
     ig_tactic_info info = {.precision = arithmetic_of(step->node),
-                           .packing_id = (uint64_t)tactic->family + 1};
+                           .packing_id = (uintptr_t)families[tactic->family]->pack};
     families[tactic->family]->describe(step, tactic, &info);
     return info;
 }
@@ -79,16 +87,24 @@ static size_t argument_bytes(const ig_emitter *e, const ig_tactic *tactic)
         (int64_t)(families[tactic->family]->fixed_argument_bytes + 8 * words), 64);
 }
 
+static bool is_known(const ig_tactic *tactic)
+{
+    if (tactic->family < 0 || tactic->family >= (int32_t)IG_COUNT(families)) return false;
+    int tiles = families[tactic->family]->tile_count;
+    return tiles == 0 || (tactic->knobs[0] >= 0 && tactic->knobs[0] < tiles);
+}
+
 /* Loading writes the source again, to learn the arguments that it takes. */
 static ingot_status write_kernel(ig_device *device, const ig_step *step, const ig_tactic *tactic,
                                  ig_emitter **out, ingot_error *error)
 {
-    if (tactic->family < 0 || tactic->family >= (int32_t)IG_COUNT(families))
+    if (!is_known(tactic))
         return IG_FAIL(error, INGOT_INVALID_FILE, "the plan names an unknown kernel");
     ig_emitter *e = calloc(1, sizeof *e);
     if (!e) return IG_NO_MEMORY(error);
     e->step = step;
     e->pool = step->graph->dims;
+    ig_define(e, "FEATURES", ig_cuda_card_of(device)->features);
     families[tactic->family]->write(e, ig_cuda_card_of(device), tactic);
     ingot_status status = e->code.failed ? IG_NO_MEMORY(error) : INGOT_OK;
     if (e->too_many_values || argument_bytes(e, tactic) > MAX_ARGUMENT_BYTES)
@@ -162,7 +178,9 @@ static ingot_status load(ig_device *device, const ig_step *step, const ig_tactic
 static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 {
     const ig_cuda_family *family = families[kernel->tactic.family];
-    return family->workspace_bytes ? family->workspace_bytes(&kernel->step, dim_values) : 0;
+    return family->workspace_bytes
+               ? family->workspace_bytes(&kernel->step, &kernel->tactic, dim_values)
+               : 0;
 }
 
 static size_t pass_bytes(const ig_kernel *kernel)
@@ -178,7 +196,7 @@ static size_t launch_bytes(const ig_kernel *kernel)
 static void fill_operands(const ig_kernel *kernel, const ig_operands *operands, uint64_t *words)
 {
     const ig_node *node = kernel->step.node;
-    for (int i = ig_operand_count(node); i < node->input_count; i++)
+    for (int i = ig_first_pointer(node); i < node->input_count; i++)
         *words++ = (uintptr_t)operands->inputs[i].data;
     for (int i = 0; i < node->output_count; i++) *words++ = (uintptr_t)operands->outputs[i].data;
     for (int i = 0; i < kernel->value_count; i++)
@@ -228,6 +246,27 @@ static ingot_status run(const ig_kernel *kernel, const void *launch, void *strea
             IG_TRY(ig_cuda_run(kernel->device, &bound->launch, bound->arguments, stream, error));
         if (!bound->goes_on) return INGOT_OK;
     }
+}
+
+static bool normalizes(const ig_node *composite)
+{
+    return ig_is_normalize(composite) &&
+           ig_register_type(composite->inputs[0]->type.dtype) == INGOT_FLOAT32;
+}
+
+ig_target ig_cuda_target(const ig_cuda_card *card)
+{
+    return (ig_target){.computes_narrow = true,
+                       .pixel_alignment = 16,
+                       .max_conv_results = 4,
+                       .stem_row_bytes = ig_has_mma(card, INGOT_FLOAT16) ? 128 : 0,
+                       .parallel_results = (int64_t)card->multiprocessors * 256,
+                       .runs_whole = normalizes,
+                       .fuses_after_normalize = true,
+                       .attention_types =
+                           (unsigned)ig_has_mma(card, INGOT_FLOAT16) << INGOT_FLOAT16 |
+                           (unsigned)ig_has_mma(card, INGOT_BFLOAT16) << INGOT_BFLOAT16,
+                       .max_attention_row = 192};
 }
 
 const ig_kernel_calls ig_cuda_kernel_calls = {.propose = propose,

@@ -9,7 +9,14 @@ typedef struct {
     int multiprocessors;
     int block_shared_bytes; /* the most that a block may ask for */
     bool hopper;            /* wgmma, tensor maps, clusters and launch overlap can all be used */
+    int features;           /* the architecture whose instructions the kernels keep to */
 } ig_cuda_card;
+
+/* Sets `features`, and takes from the card what the tier lacks. */
+void ig_cuda_hold_to_tier(ig_cuda_card *card, ingot_cuda_tier tier);
+/* Whether mma.sync multiplies this type; FP32 stands for TF32. */
+bool ig_has_mma(const ig_cuda_card *card, ingot_dtype dtype);
+ig_target ig_cuda_target(const ig_cuda_card *card);
 
 const ig_cuda_card *ig_cuda_card_of(const ig_device *device);
 /* A device that can propose, describe, compile and pack for a card, with no driver. */

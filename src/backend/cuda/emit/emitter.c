@@ -24,9 +24,14 @@ void ig_include(ig_emitter *e, const char *source)
     ig_text_append(&e->code, source, strlen(source));
 }
 
+int ig_first_pointer(const ig_node *node)
+{
+    return ig_is_normalize(node) ? 0 : ig_operand_count(node);
+}
+
 int ig_pointer_count(const ig_node *node)
 {
-    return node->input_count - ig_operand_count(node) + node->output_count;
+    return node->input_count - ig_first_pointer(node) + node->output_count;
 }
 
 ingot_status ig_emitter_source(const ig_emitter *e, ig_text *source, ingot_error *error)
@@ -82,7 +87,7 @@ int64_t ig_kernel_value_at(const ig_kernel_value *value, const int64_t *dim_valu
 ig_term ig_pointer_term(const ig_emitter *e, const ig_value *tensor)
 {
     const ig_node *node = e->step->node;
-    int index = 0, first = ig_operand_count(node), inputs = node->input_count - first;
+    int index = 0, first = ig_first_pointer(node), inputs = node->input_count - first;
     while ((index < inputs ? node->inputs[first + index] : node->outputs[index - inputs]) != tensor)
         index++;
     ig_term term;

@@ -20,7 +20,7 @@ typedef struct {
     int shared_bytes;
 } ig_kernel_entry;
 
-/* A kernel's `Operands` are a pointer for each input after the node's operands and for each result,
+/* A kernel's `Operands` are a pointer for each input from ig_first_pointer and for each result,
  * then the values. */
 typedef struct {
     const ig_step *step;
@@ -53,6 +53,8 @@ ig_term ig_dim_term(ig_emitter *e, ig_dim dim, const void *subject);
 int64_t ig_kernel_value_at(const ig_kernel_value *value, const int64_t *dim_values);
 /* The typed pointer to one of the node's inputs or results. */
 ig_term ig_pointer_term(const ig_emitter *e, const ig_value *tensor);
+/* The inputs before this one come among the kernel's fixed arguments. */
+int ig_first_pointer(const ig_node *node);
 int ig_pointer_count(const ig_node *node);
 
 const char *ig_storage_name(ingot_dtype dtype);

@@ -61,7 +61,8 @@ static bool can_merge(const ig_step *step, const ig_type *domain, int inner, int
     for (int i = 0; i < node->output_count; i++)
         if (!crosses_evenly(step->graph->dims, node->outputs[i], domain->dims[inner], inner, outer))
             return false;
-    return true;
+    return !ig_is_normalize(node) ||
+           crosses_evenly(step->graph->dims, node->inputs[0], domain->dims[inner], inner, outer);
 }
 
 ig_loops ig_make_loops(const ig_step *step, const ig_type *domain, const int *order, int count,

@@ -175,13 +175,30 @@ static bool emit_lanes_read(const writer *w, int at)
     return true;
 }
 
-/* The x of x * sigmoid(x), where the result is stored too coarsely to show a shortcut; or -1. */
+/* Whether the result is stored too coarsely to show a shortcut. */
+static bool may_be_rough(const writer *w, const ig_instr *instr)
+{
+    const ig_node *node = w->e->step->node;
+    return instr->type == INGOT_FLOAT32 && node->op == IG_OP_CONV &&
+           ig_dtype_is_narrow(node->inputs[0]->type.dtype) &&
+           ig_dtype_is_narrow(node->outputs[0]->type.dtype);
+}
+
+/* GELU divides by a constant first, which would cost more than all the rest. */
+static void emit_narrow_erf(const writer *w, ig_reg argument)
+{
+    const ig_instr *instrs = w->program.instrs, *inner = &instrs[argument];
+    bool divides = inner->op == IG_DIV && instrs[inner->args[1]].op == IG_CONST;
+    ig_code(w->e, "narrow_erf(");
+    emit_reg(w, divides ? inner->args[0] : argument);
+    if (divides) ig_code(w->e, " * (1.0f / r%d)", inner->args[1]);
+    ig_code(w->e, ")");
+}
+
+/* The x of x * sigmoid(x), where that may be rough; or -1. */
 static int narrow_silu_argument(const writer *w, const ig_instr *instr)
 {
-    if (instr->op != IG_MUL || instr->type != INGOT_FLOAT32 || w->e->step->node->op != IG_OP_CONV ||
-        !ig_dtype_is_narrow(w->e->step->node->inputs[0]->type.dtype) ||
-        !ig_dtype_is_narrow(w->e->step->node->outputs[0]->type.dtype))
-        return -1;
+    if (instr->op != IG_MUL || !may_be_rough(w, instr)) return -1;
     for (int side = 0; side < 2; side++) {
         const ig_instr *gate = &w->program.instrs[instr->args[side]];
         if (gate->op == IG_SIGMOID && gate->args[0] == instr->args[!side]) return gate->args[0];
@@ -231,7 +248,11 @@ static void emit_expression(const writer *w, int at)
         emit_fetch_address(w, instr, -1);
         ig_code(e, ")) : (%s)0", type);
         break;
-    default: emit_call(w, instr);
+    default:
+        if (instr->op == IG_ERF && may_be_rough(w, instr))
+            emit_narrow_erf(w, instr->args[0]);
+        else
+            emit_call(w, instr);
     }
 }
 

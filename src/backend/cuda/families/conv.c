@@ -2,6 +2,8 @@
 
 #include "base/sizes.h"
 
+#include <string.h>
+
 /* Kernels count in 32 bits, and go a little past the end. */
 enum { MAX_COUNT = INT32_MAX - (1 << 20) };
 
@@ -46,6 +48,19 @@ float ig_conv_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter, 
     int64_t at =
         ((group * sizes->filters + filter) * sizes->channels + channel) * sizes->taps + tap;
     return (float)ig_get_real(weights->node->constant.data, weights->type.dtype, at);
+}
+
+/* The tensor cores would cut the low bits off; rounding halves the error and removes its bias. */
+float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter,
+                            int64_t channel, int64_t tap)
+{
+    float value = ig_conv_weight(sizes, group, filter, channel, tap);
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    if (sizes->element_bytes == sizeof bits && (bits & 0x7F800000u) != 0x7F800000u)
+        bits = (bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFFu;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
 }
 
 size_t ig_bias_bytes(const ig_conv_sizes *sizes, int slack)
@@ -98,7 +113,7 @@ ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes,
     g->filters = narrowed(sizes->filters, &fits);
     g->packed_filters = narrowed(sizes->packed_filters, &fits);
     g->image_stride = x->strides[0];
-    narrowed(sizes->taps * ig_round_up(sizes->channels, 4), &fits);
+    narrowed(sizes->taps * ig_round_up(sizes->channels, 8), &fits);
     for (int axis = 0; axis < IG_MAX_SPATIAL; axis++) {
         int s = axis - (IG_MAX_SPATIAL - window->rank);
         g->in[axis] = narrowed(ig_window_at(window, x->dims + 2, axis), &fits);

@@ -2,7 +2,7 @@
 #ifndef IG_BACKEND_CUDA_FAMILIES_CONV_H
 #define IG_BACKEND_CUDA_FAMILIES_CONV_H
 
-#include "backend/cuda/family.h"
+#include "backend/cuda/families/tensor_cores.h"
 #include "backend/cuda/kernels/arguments.cuh"
 
 typedef struct {
@@ -18,6 +18,9 @@ ig_conv_sizes ig_conv_sizes_of(const ig_step *step, int padding);
 int64_t ig_packed_filter(const ig_conv_sizes *sizes, int64_t filter);
 float ig_conv_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter, int64_t channel,
                      int64_t tap);
+/* Rounded to TF32 where x is FP32. */
+float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter,
+                            int64_t channel, int64_t tap);
 
 /* Packed weights begin with the FP32 bias, [group][packed filter] and `slack` zeroes. */
 size_t ig_bias_bytes(const ig_conv_sizes *sizes, int slack);

@@ -41,9 +41,12 @@ static void propose(ig_proposal *p)
         return;
     int64_t threads = ig_conv_pixels(node, p->dim_values) * (sizes.packed_filters / sizes.padding);
     bool busy = threads > 4 * (int64_t)BUSY_THREADS * p->card->multiprocessors;
-    ig_propose(p, busy ? 4 : 2, 0, 0);
-    ig_propose(p, busy ? 2 : 4, 0, 0);
-    ig_propose(p, 1, 0, 0);
+    ig_propose(p, busy ? 4 : 2);
+    ig_propose(p, busy ? 2 : 4);
+    ig_propose(p, 1);
+    /* A wide window is bound by converting its pixels, which a longer run does less often. */
+    int64_t width = p->dim_values[node->outputs[0]->type.dims[1 + window->rank]];
+    if (taps >= 5) ig_propose(p, width % 7 == 0 ? 7 : 8);
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)

@@ -81,3 +81,17 @@ ingot_status ig_im2col_map(const ig_binding *binding, const ig_conv_geometry *g,
     return ig_cuda_map_im2col(binding->device, &tensor, lower, upper, steps, channels,
                               (uint32_t)rows, map, error);
 }
+
+ingot_status ig_patch_map(const ig_binding *binding, const ig_conv_geometry *g, int width,
+                          int height, int row_bytes, ig_tensor_map *map, ingot_error *error)
+{
+    const ig_tensor *x = &binding->operands->inputs[0];
+    ig_cuda_tensor tensor = {
+        x->data, x->dtype, 1, {(uint64_t)g->channels}, .swizzle_bytes = row_bytes};
+    for (int axis = IG_MAX_SPATIAL - 1; axis >= 0; axis--)
+        add_axis(&tensor, g->in[axis], g->in_strides[axis]);
+    add_axis(&tensor, x->dims[0], g->image_stride);
+    const uint32_t box[] = {(uint32_t)(row_bytes / ingot_dtype_size(x->dtype)), (uint32_t)width,
+                            (uint32_t)height, 1, 1};
+    return ig_cuda_map_tiles(binding->device, &tensor, box, map, error);
+}

@@ -10,5 +10,8 @@ bool ig_im2col_fits(const ig_step *step);
  * use. */
 ingot_status ig_im2col_map(const ig_binding *binding, const ig_conv_geometry *g, int rows,
                            int row_bytes, ig_tensor_map *map, int *load, ingot_error *error);
+/* For loads of `width` by `height` pixels of a plane, by `row_bytes`. The map has five axes. */
+ingot_status ig_patch_map(const ig_binding *binding, const ig_conv_geometry *g, int width,
+                          int height, int row_bytes, ig_tensor_map *map, ingot_error *error);
 
 #endif

@@ -1,17 +1,34 @@
 /* kernels/matmul_plain.cu */
-#include "backend/cuda/families/plain_tiles.h"
-#include "backend/cuda/kernels/arguments.cuh"
+#include "backend/cuda/families/matrices.h"
+#include "backend/cuda/families/tiles.h"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
+
+enum { STEP_DEPTH = 16, MOST_PROPOSED = 3 };
+
+static ig_tiled_problem problem_of(const ig_node *node, const int64_t *dim_values)
+{
+    ig_tensor result = ig_tensor_dense(&node->outputs[0]->type, dim_values, NULL);
+    int last = result.rank - 1;
+    ig_tiled_problem problem = {
+        .rows = ig_max(result.dims[last - 1], 1),
+        .columns = ig_max(result.dims[last], 1),
+        .steps = ig_ceil_div(dim_values[node->inputs[0]->type.dims[last]], STEP_DEPTH)};
+    if (!ig_checked_product(result.dims, last - 1, &problem.batch)) problem.batch = 1;
+    return problem;
+}
 
 static void propose(ig_proposal *p)
 {
     if (p->step->node->op != IG_OP_MATMUL) return;
-    ig_tensor result = ig_tensor_dense(&p->step->node->outputs[0]->type, p->dim_values, NULL);
-    int64_t batch;
-    if (!ig_checked_product(result.dims, result.rank - 2, &batch)) batch = 1;
-    ig_propose_plain_tiles(p, batch, ig_max(result.dims[result.rank - 2], 1),
-                           ig_max(result.dims[result.rank - 1], 1), 3);
+    ig_tiled_problem problem = problem_of(p->step->node, p->dim_values);
+    ig_propose_tiles(p, &ig_plain_tiles, &problem, MOST_PROPOSED);
+}
+
+static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)
+{
+    (void)step;
+    ig_describe_tile(&ig_plain_tiles, tactic, info);
 }
 
 static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tactic *tactic)
@@ -21,47 +38,34 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
     int rank = inputs[0]->type.rank;
     ig_define(e, "LEFT_DEPTH_CONTIGUOUS", inputs[0]->place.strides[rank - 2] != IG_ONE);
     ig_define(e, "RIGHT_DEPTH_CONTIGUOUS", inputs[1]->place.strides[rank - 1] != IG_ONE);
-    ig_write_plain_tile(e, tactic, IG_PLAIN_LANES);
+    ig_write_tile(e, &ig_plain_tiles.tiles[tactic->knobs[IG_TILE]], IG_TILE_LANES, IG_TILE_LANES);
+    ig_include(e, ig_cuda_source_tiles);
     ig_include(e, ig_cuda_source_matmul_plain);
     ig_add_entry(e, "matmul", 0);
 }
 
-static ig_matrix_operand operand_of(const ig_tensor *tensor, int outer_axis, int depth_axis)
-{
-    ig_matrix_operand operand = {
-        tensor->data, {0}, tensor->strides[outer_axis], tensor->strides[depth_axis]};
-    for (int i = 0; i < tensor->rank - 2; i++)
-        operand.batch_strides[i] = tensor->strides[tensor->rank - 3 - i];
-    return operand;
-}
-
 static ingot_status bind(ig_binding *b, ingot_error *error)
 {
-    const ig_tensor *left = &b->operands->inputs[0], *result = &b->operands->outputs[0];
-    int rank = result->rank;
-    int64_t rows = result->dims[rank - 2], columns = result->dims[rank - 1],
-            depth = left->dims[rank - 1];
-    int64_t all_rows = ig_tensor_count(result) / columns;
-    if (ig_max(all_rows, ig_max(columns, depth)) > INT32_MAX / 2)
-        return IG_FAIL(error, INGOT_UNSUPPORTED,
-                       "a matrix product on a GPU takes sizes under 2^30; use a smaller batch");
+    const ig_tile *tile = &ig_plain_tiles.tiles[b->tactic->knobs[IG_TILE]];
+    const ig_tensor *inputs = b->operands->inputs;
+    int last = inputs[0].rank - 1;
+    ig_tiled_problem problem = problem_of(b->step->node, b->operands->dim_values);
     ig_matmul_arguments *arguments = b->arguments;
-    *arguments =
-        (ig_matmul_arguments){.left = operand_of(left, rank - 2, rank - 1),
-                              .right = operand_of(&b->operands->inputs[1], rank - 1, rank - 2),
-                              .batch_rank = rank - 2,
-                              .rows = (int)rows,
-                              .columns = (int)columns,
-                              .depth = (int)depth};
-    for (int i = 0; i < rank - 2; i++) arguments->batch_dims[i] = (int)result->dims[rank - 3 - i];
-    ig_bind_plain_tile(b, all_rows / rows, rows, columns);
-    return INGOT_OK;
+    *arguments = (ig_matmul_arguments){.left = ig_matrix_operand_of(&inputs[0], last - 1, last),
+                                       .right = ig_matrix_operand_of(&inputs[1], last, last - 1),
+                                       .rows = (int)problem.rows,
+                                       .columns = (int)problem.columns,
+                                       .depth = (int)inputs[0].dims[last]};
+    b->blocks = ig_tile_count(tile, &problem);
+    b->threads = (unsigned)tile->threads;
+    return ig_bind_matrix_batch(b, inputs[0].dims[last], &arguments->batch, error);
 }
 
 const ig_cuda_family ig_cuda_matmul_plain = {
     .propose = propose,
-    .describe = ig_describe_plain_tile,
+    .describe = describe,
     .write = write_source,
     .fixed_argument_bytes = sizeof(ig_matmul_arguments),
     .bind = bind,
+    .tile_count = IG_PLAIN_TILE_COUNT,
 };

@@ -42,7 +42,7 @@ static levels levels_of(const ig_node *node, const int64_t *dim_values)
 static void propose(ig_proposal *p)
 {
     ig_op op = p->step->node->op;
-    if (op == IG_OP_PREFIX || op == IG_OP_COMPACT) ig_propose(p, 0, 0, 0);
+    if (op == IG_OP_PREFIX || op == IG_OP_COMPACT) ig_propose(p, 0);
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)
@@ -67,8 +67,10 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
     ig_add_entry(e, "scan", 0);
 }
 
-static size_t workspace_bytes(const ig_step *step, const int64_t *dim_values)
+static size_t workspace_bytes(const ig_step *step, const ig_tactic *tactic,
+                              const int64_t *dim_values)
 {
+    (void)tactic;
     levels all = levels_of(step->node, dim_values);
     return (size_t)all.offsets[all.count];
 }

@@ -72,9 +72,9 @@ static void propose(ig_proposal *p)
                                  ig_max(items, 1));
     int most = n.rows || items < MIN_TEAMS_ACROSS ? THREADS : THREADS / MIN_TEAMS_ACROSS, team = 1;
     while (team < most && 2 * team <= steps && team < ig_max(wanted, n.rows ? 32 : 1)) team *= 2;
-    ig_propose(p, lanes, team, 0);
-    ig_propose(p, lanes, (int)ig_max(team / 4, 1), 0);
-    if (4 * team <= steps) ig_propose(p, lanes, (int)ig_min(4 * team, THREADS), 0);
+    ig_propose(p, lanes, team);
+    ig_propose(p, lanes, (int)ig_max(team / 4, 1));
+    if (4 * team <= steps) ig_propose(p, lanes, (int)ig_min(4 * team, THREADS));
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)

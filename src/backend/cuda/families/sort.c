@@ -26,7 +26,7 @@ static int key_bytes(const ig_node *node)
 
 static void propose(ig_proposal *p)
 {
-    if (p->step->node->op == IG_OP_SORT || scatters(p->step->node)) ig_propose(p, 0, 0, 0);
+    if (p->step->node->op == IG_OP_SORT || scatters(p->step->node)) ig_propose(p, 0);
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)
@@ -84,8 +84,10 @@ static int64_t list_bytes(const ig_node *node, const int64_t *dim_values)
     return 2 * key_bytes(node) * dim_values[dims[0]] * (scatters(node) ? 1 : dim_values[dims[1]]);
 }
 
-static size_t workspace_bytes(const ig_step *step, const int64_t *dim_values)
+static size_t workspace_bytes(const ig_step *step, const ig_tactic *tactic,
+                              const int64_t *dim_values)
 {
+    (void)tactic;
     const ig_node *node = step->node;
     int64_t length = dim_values[key_type(node)->dims[!scatters(node)]];
     return (size_t)(ig_min(merge_count(length) + scatters(node), 2) * list_bytes(node, dim_values));

@@ -16,7 +16,7 @@ static int threads_of(ig_op op)
 
 static void propose(ig_proposal *p)
 {
-    if (ig_is_vision_op(p->step->node->op)) ig_propose(p, 0, 0, 0);
+    if (ig_is_vision_op(p->step->node->op)) ig_propose(p, 0);
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)
@@ -75,8 +75,10 @@ static int64_t block_workspace(const ig_node *node, const int64_t *dim_values)
     return keys * (int64_t)sizeof(uint64_t) + kept * IG_NMS_BOX_BYTES;
 }
 
-static size_t workspace_bytes(const ig_step *step, const int64_t *dim_values)
+static size_t workspace_bytes(const ig_step *step, const ig_tactic *tactic,
+                              const int64_t *dim_values)
 {
+    (void)tactic;
     return (size_t)(block_count(step->node, dim_values) * block_workspace(step->node, dim_values));
 }
 

@@ -12,13 +12,21 @@ enum {
 };
 
 const ig_wgmma_tile ig_wgmma_tiles[] = {
-    {2, 1, 256, 1, 1, false}, {2, 2, 128, 1, 1, true},  {2, 1, 256, 1, 1, true},
-    {2, 4, 64, 1, 1, true},   {2, 1, 128, 1, 1, false}, {1, 2, 64, 3, 1, false},
-    {1, 1, 128, 3, 1, false}, {1, 1, 64, 2, 1, false},  {1, 1, 64, 4, 1, false},
-    {1, 1, 32, 2, 1, false},  {1, 2, 32, 4, 1, false},  {3, 1, 128, 1, 1, false},
-    {2, 1, 64, 2, 1, false},  {2, 1, 96, 1, 1, false},  {1, 1, 96, 2, 1, false},
-    {1, 1, 64, 2, 4, false},  {1, 1, 32, 2, 2, false},  {1, 1, 32, 2, 4, false},
-    {1, 1, 128, 1, 2, false}, {2, 1, 128, 1, 2, false},
+    {2, 1, 256, 1, 1, false, false}, {2, 2, 128, 1, 1, true, false},
+    {2, 1, 256, 1, 1, true, false},  {2, 4, 64, 1, 1, true, false},
+    {2, 1, 128, 1, 1, false, false}, {1, 2, 64, 3, 1, false, false},
+    {1, 1, 128, 3, 1, false, false}, {1, 1, 64, 2, 1, false, false},
+    {1, 1, 64, 4, 1, false, false},  {1, 1, 32, 2, 1, false, false},
+    {1, 2, 32, 4, 1, false, false},  {3, 1, 128, 1, 1, false, false},
+    {2, 1, 64, 2, 1, false, false},  {2, 1, 96, 1, 1, false, false},
+    {1, 1, 96, 2, 1, false, false},  {1, 1, 64, 2, 4, false, false},
+    {1, 1, 32, 2, 2, false, false},  {1, 1, 32, 2, 4, false, false},
+    {1, 1, 128, 1, 2, false, false}, {2, 1, 128, 1, 2, false, false},
+    {3, 1, 192, 1, 1, false, false}, {2, 1, 192, 1, 1, false, false},
+    {2, 3, 128, 1, 1, true, false},  {3, 1, 192, 1, 1, false, true},
+    {2, 3, 128, 1, 1, true, true},   {2, 2, 192, 1, 1, true, true},
+    {2, 1, 256, 1, 1, false, true},  {2, 2, 128, 1, 1, true, true},
+    {2, 2, 128, 1, 1, false, true},
 };
 const int ig_wgmma_tile_count = IG_COUNT(ig_wgmma_tiles);
 
@@ -79,6 +87,8 @@ static double cost_of(const ig_wgmma_tile *tile, const ig_cuda_card *card,
                       const ig_wgmma_problem *problem)
 {
     if (problem->steps < 2 * (tile->split - 1) + 1) return INFINITY;
+    if (tile->paired && ig_ceil_div(problem->filters, tile->columns) % 2) return INFINITY;
+    if (tile->columns == 192 && problem->filters <= 128) return INFINITY;
     double rows = ig_wgmma_rows(tile), columns = tile->columns;
     double rounds = (double)ig_ceil_div(ig_wgmma_tiles_needed(tile, problem) * tile->split,
                                         card->multiprocessors);
@@ -88,7 +98,7 @@ static double cost_of(const ig_wgmma_tile *tile, const ig_cuda_card *card,
      */
     double multiplying =
         rows / 64 * fmax(columns / 2, (64 + columns) / 4) * problem->row_bytes / 32;
-    double loading = (rows + columns) * problem->row_bytes / 48;
+    double loading = (rows / (tile->paired ? 2 : 1) + columns) * problem->row_bytes / 48;
     double waiting = fmax(900.0 / ig_wgmma_stages(tile, card, problem->row_bytes), 120) / at_once;
     double depth = (double)ig_ceil_div(problem->steps, tile->split) *
                    fmax(fmax(multiplying, loading), waiting);
@@ -96,7 +106,7 @@ static double cost_of(const ig_wgmma_tile *tile, const ig_cuda_card *card,
     double each = overlapped > 1 ? fmax(depth, epilogue / overlapped) + 0.2 * fmin(depth, epilogue)
                                  : depth + epilogue;
     return (rounds - 1) * each + depth + epilogue +
-           (tile->split > 1 ? 1500 * rounds / at_once : 0) + 2500;
+           (tile->split > 1 ? 1500 * rounds / at_once : 0) + (tile->paired ? 3000 : 2500);
 }
 
 int ig_wgmma_cheapest(unsigned choices, const ig_cuda_card *card, const ig_wgmma_problem *problem)

@@ -9,7 +9,7 @@ enum { IG_WGMMA_MAX_COLUMNS = 256 };
 /* As the kernel's Tile. `resident` blocks share a multiprocessor. */
 typedef struct {
     int groups, slabs, columns, resident, split;
-    bool turns;
+    bool turns, paired;
 } ig_wgmma_tile;
 
 /* Plans store indices into this table, which has 31 entries at most. */

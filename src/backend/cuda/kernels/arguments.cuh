@@ -15,6 +15,13 @@ typedef struct {
     const float *bias;
 } ig_conv_arguments;
 
+/* Of the kernels that gather their own pixels. `parts` blocks share the depth of each tile. */
+typedef struct {
+    ig_conv_arguments conv;
+    float *partials; /* [part][pixel][group][packed filter] */
+    int groups, steps, parts, unused;
+} ig_gather_arguments;
+
 enum { IG_LOAD_ROWS, IG_LOAD_IM2COL_2D, IG_LOAD_IM2COL_3D };
 
 /* Follows the tensor map of x. */
@@ -31,10 +38,26 @@ typedef struct {
 } ig_matrix_operand;
 
 typedef struct {
+    int dims[IG_MAX_BATCH_AXES]; /* innermost first */
+    int rank, count;
+} ig_matrix_batch;
+
+typedef struct {
     ig_matrix_operand left, right;
-    int batch_dims[IG_MAX_BATCH_AXES]; /* innermost first */
-    int batch_rank, rows, columns, depth;
+    ig_matrix_batch batch;
+    int rows, columns, depth, unused;
 } ig_matmul_arguments;
+
+typedef struct {
+    ig_matrix_operand queries, keys, values;
+    ig_matrix_batch batch;
+    int rows, length;
+} ig_attention_arguments;
+
+typedef struct {
+    void *summaries; /* [part][item], then those of the whole items */
+    long long parts;
+} ig_normalize_arguments;
 
 typedef struct {
     void *data;

@@ -8,6 +8,7 @@ struct Arguments {
 };
 
 enum { COLUMNS = (RUN - 1) * STRIDE_2 + (TAPS_2 - 1) * DILATION_2 + 1 };
+constexpr int ROWS_UNROLLED = RUN * TAPS_2 > 20 ? 1 : 3;
 
 INLINE void add_row(const ig_conv_geometry &g, const Input *x, const Input *weights, int first,
                     int count, float (&sums)[RUN][LANES])
@@ -49,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
 
     const Input *x = (const Input *)a.conv.x + corner.image * g.image_stride + channel;
     for (int plane = 0; plane < TAPS_0; plane++) {
-#pragma unroll 3
+#pragma unroll ROWS_UNROLLED
         for (int row = 0; row < TAPS_1; row++) {
             int z = corner.at[0] + plane * g.dilation[0], y = corner.at[1] + row * g.dilation[1];
             bool inside = (u32)z < (u32)g.in[0] && (u32)y < (u32)g.in[1];
@@ -59,6 +60,5 @@ extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
                     inside ? count : 0, sums);
         }
     }
-    UNROLLED_FOR (int r = 0; r < RUN; r++)
-        if (first + r < g.out[2]) finish(a.o, pixel + r, channel, count, sums[r]);
+    finish(a.o, RowsFrom<>{(int)pixel}, pixel - first + g.out[2], channel, count, sums);
 }

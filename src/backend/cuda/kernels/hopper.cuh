@@ -23,6 +23,11 @@ INLINE void barrier_arrive_for_warp(u32 barrier)
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+INLINE void barrier_arrive_in_cluster(u32 barrier)
+{
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
 INLINE void barrier_expect(u32 barrier, u32 bytes)
 {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
@@ -38,43 +43,60 @@ INLINE void copy_bytes(u32 to, const void *from, u32 bytes, u32 barrier)
         : "memory");
 }
 
+// With PAIRED, the bytes go to both blocks of the cluster, and count on the barrier of each.
+#define COPY_TENSOR(form, operands, ...)                                                           \
+    if (PAIRED)                                                                                    \
+        asm volatile("cp.async.bulk.tensor." form                                                  \
+                     ".mbarrier::complete_tx::bytes.multicast::cluster " operands                  \
+                     ", %3;" ::"r"(to),                                                            \
+                     "l"(map), "r"(barrier), "h"((u16)3), __VA_ARGS__                              \
+                     : "memory");                                                                  \
+    else                                                                                           \
+        asm volatile("cp.async.bulk.tensor." form ".mbarrier::complete_tx::bytes " operands        \
+                     ";" ::"r"(to),                                                                \
+                     "l"(map), "r"(barrier), "h"((u16)1), __VA_ARGS__                              \
+                     : "memory")
+
+template <bool PAIRED>
 INLINE void copy_rows(u32 to, const TensorMap *map, int channel, int row, u32 barrier)
 {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];" ::
-            "r"(to),
-        "l"(map), "r"(channel), "r"(row), "r"(barrier)
-        : "memory");
+    COPY_TENSOR("2d.shared::cluster.global", "[%0], [%1, {%4, %5}], [%2]", "r"(channel), "r"(row));
+}
+
+template <bool PAIRED = false>
+INLINE void copy_box(u32 to, const TensorMap *map, int channel, const Corner &corner, u32 barrier)
+{
+    COPY_TENSOR("5d.shared::cluster.global", "[%0], [%1, {%4, %5, %6, %7, %8}], [%2]", "r"(channel),
+                "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]), "r"(corner.image));
 }
 
 // The copy engine walks the pixels from `corner`, and does the padding and striding.
+template <bool PAIRED>
 INLINE void copy_im2col_2d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dy,
                            u16 dx, u32 barrier)
 {
-    asm volatile(
-        "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(to),
-        "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.image),
-        "r"(barrier), "h"(dx), "h"(dy)
-        : "memory");
+    COPY_TENSOR("4d.shared::cluster.global.im2col", "[%0], [%1, {%4, %5, %6, %7}], [%2], {%8, %9}",
+                "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.image), "h"(dx),
+                "h"(dy));
 }
 
+template <bool PAIRED>
 INLINE void copy_im2col_3d(u32 to, const TensorMap *map, int channel, const Corner &corner, u16 dz,
                            u16 dy, u16 dx, u32 barrier)
 {
-    asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};" ::"r"(to),
-        "l"(map), "r"(channel), "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]),
-        "r"(corner.image), "r"(barrier), "h"(dx), "h"(dy), "h"(dz)
-        : "memory");
+    COPY_TENSOR("5d.shared::cluster.global.im2col",
+                "[%0], [%1, {%4, %5, %6, %7, %8}], [%2], {%9, %10, %11}", "r"(channel),
+                "r"(corner.at[2]), "r"(corner.at[1]), "r"(corner.at[0]), "r"(corner.image), "h"(dx),
+                "h"(dy), "h"(dz));
 }
 
-// A depth-major tile of swizzled rows of ROW_BYTES, in groups of 8.
-INLINE u64 tile_descriptor(u32 address)
+// A depth-major tile of swizzled rows of ROW_BYTES, in groups of 8 that start `apart` rows apart.
+// The swizzle goes by the address, so the tile may start at any row.
+INLINE u64 tile_descriptor(u32 address, int apart = 8)
 {
     const u64 swizzle = ROW_BYTES == 128 ? 1 : ROW_BYTES == 64 ? 2 : 3;
-    return (address & 0x3FFFF) >> 4 | 1ull << 16 | (u64)(8 * ROW_BYTES / 16) << 32 | swizzle << 62;
+    return (address & 0x3FFFF) >> 4 | 1ull << 16 | (u64)(apart * ROW_BYTES / 16) << 32 |
+           swizzle << 62;
 }
 
 // Keeps the compiler from moving a use of the sums across the wgmma fences and waits.

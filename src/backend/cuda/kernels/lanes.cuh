@@ -72,7 +72,7 @@ template <class T, class Value> INLINE void pack(Lanes<T> &lanes, const Value *v
 }
 
 // With SATURATES, FP16 results are clamped to their range. Hopper's conversion does that for free.
-#if SATURATES && LANES > 1 && __CUDA_ARCH__ >= 900 &&                                              \
+#if SATURATES && LANES > 1 && ARCHITECTURE >= 90 &&                                                \
     100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1201
 #define TO_F16_PAIR "cvt.rn.satfinite.f16x2.f32"
 INLINE float in_range(float x) { return x; }
@@ -84,7 +84,7 @@ INLINE float in_range(float x) { return op_max(op_min(x, 65504.0f), -65504.0f); 
 #endif
 template <class Value> INLINE Value in_range(Value x) { return x; }
 
-#if __CUDA_ARCH__ >= 800 && LANES > 1
+#if ARCHITECTURE >= 80 && LANES > 1
 #define PACK_PAIRS(T, convert)                                                                     \
     INLINE void pack(Lanes<T> &lanes, const float *values)                                         \
     {                                                                                              \

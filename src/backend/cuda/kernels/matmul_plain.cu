@@ -18,14 +18,9 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
 
     __device__ __forceinline__ Panel(const ig_matmul_arguments &m, const ig_matrix_operand &operand,
                                      u32 batch, int first, int end)
-        : data((const Input *)operand.data + first * operand.outer_stride),
+        : data(matrix_of(operand, m.batch, batch) + first * operand.outer_stride),
           outer_stride(operand.outer_stride), depth_stride(operand.depth_stride), size(end - first)
     {
-        UNROLLED_FOR (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
-            if (axis >= m.batch_rank) break;
-            data += batch % m.batch_dims[axis] * operand.batch_strides[axis];
-            batch /= m.batch_dims[axis];
-        }
     }
 
     __device__ __forceinline__ void read(int first, int depth)
@@ -50,12 +45,13 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
 struct MatmulLoader {
     Panel<TILE_ROWS, LEFT_DEPTH_CONTIGUOUS> left;
     Panel<TILE_COLUMNS, RIGHT_DEPTH_CONTIGUOUS> right;
-    int depth;
+    int depth, first;
 
-    __device__ __forceinline__ void read(int first)
+    __device__ __forceinline__ void read()
     {
         left.read(first, depth);
         right.read(first, depth);
+        first += DEPTH;
     }
 
     __device__ __forceinline__ void write(Slices &slices)
@@ -78,12 +74,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) matmul(const Arguments a)
                            {m, m.right, batch, first_column, m.columns},
                            m.depth};
 
-    float sums[SPAN][LANES] = {};
+    Sums sums = {};
     await_earlier_kernels();
-    multiply(loader, m.depth, sums);
+    multiply(loader, (m.depth + DEPTH - 1) / DEPTH, sums);
 
-    int column = first_column + first_column_of_thread(), row = first_row + first_row_of_thread();
-    UNROLLED_FOR (int r = 0; r < SPAN; r++)
-        if (row + r < m.rows)
-            finish(a.o, batch * m.rows + row + r, column, live_lanes(a.o, column), sums[r]);
+    int matrix_row = batch * m.rows;
+    UNROLLED_FOR (int band = 0; band < BANDS; band++) {
+        int column = first_column + first_column_of_thread(band);
+        finish(a.o, RowsFrom<>{matrix_row + first_row + first_row_of_thread()}, matrix_row + m.rows,
+               column, live_lanes(a.o, column), sums[band]);
+    }
 }

@@ -1,16 +1,37 @@
 // What the product kernels share. A row is a pixel, or a row of a matrix; a column is a filter.
 // The host writes live_lanes(), read_early(), compute() and store().
 
-// `count` is at most live_lanes(o, column).
-INLINE void finish(const Operands &o, int row, int column, int count, const float *sums)
+// Takes those of the rows that come before `end`; `row_of` gives the i-th. `count` is at most
+// live_lanes(o, column). Several rows are read before any is stored, to be in flight together.
+template <int ROWS, class RowOf>
+INLINE void finish(const Operands &o, RowOf row_of, int end, int column, int count,
+                   const float (&sums)[ROWS][LANES])
 {
+    enum { AT_ONCE = sizeof(Early) > 32 ? 1 : sizeof(Early) > 8 || ROWS < 8 ? 4 : 8 };
     if (count <= 0) return;
-    Early early;
-    Result results[LANES];
-    read_early(o, row, column, count, early);
-    compute(o, row, column, count, early, sums, results);
-    store(o, row, column, count, results);
+    UNROLLED_FOR (int first = 0; first < ROWS; first += AT_ONCE) {
+        Early early[AT_ONCE];
+        UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
+            if (first + i < ROWS)
+                read_early(o, row_of(first + i), column, row_of(first + i) < end ? count : 0,
+                           early[i]);
+        UNROLLED_FOR (int i = 0; i < AT_ONCE; i++) {
+            if (first + i >= ROWS || row_of(first + i) >= end) continue;
+            Result results[LANES];
+            compute(o, row_of(first + i), column, count, early[i], sums[first + i], results);
+            store(o, row_of(first + i), column, count, results);
+        }
+    }
 }
+
+// Rows in runs of NEIGHBOURS, which start APART apart.
+template <int NEIGHBOURS = 1, int APART = 1> struct RowsFrom {
+    int first;
+    __device__ __forceinline__ int operator()(int i) const
+    {
+        return first + i / NEIGHBOURS * APART + i % NEIGHBOURS;
+    }
+};
 
 // Where the first tap of an output pixel lies in the input.
 struct Corner {
@@ -26,4 +47,16 @@ INLINE Corner corner_of(const ig_conv_geometry &g, u32 pixel)
     }
     corner.image = pixel;
     return corner;
+}
+
+INLINE const Input *matrix_of(const ig_matrix_operand &operand, const ig_matrix_batch &batch,
+                              u32 index)
+{
+    const Input *data = (const Input *)operand.data;
+    UNROLLED_FOR (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
+        if (axis >= batch.rank) break;
+        data += index % batch.dims[axis] * operand.batch_strides[axis];
+        index /= batch.dims[axis];
+    }
+    return data;
 }

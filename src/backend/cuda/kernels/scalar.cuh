@@ -4,6 +4,14 @@
 #define UNROLLED_FOR _Pragma("unroll") for
 #define ROLLED_FOR _Pragma("unroll 1") for
 
+// The instructions that may be used: FEATURES is the card's or its tier's, and NVRTC may be older.
+#ifdef __CUDA_ARCH__
+#define ARCHITECTURE (__CUDA_ARCH__ / 10 < FEATURES ? __CUDA_ARCH__ / 10 : FEATURES)
+#define DYNAMIC_SHARED(name) extern __shared__ __align__(1024) char name[]
+#else
+#define ARCHITECTURE 0
+#endif
+
 typedef unsigned char u8;
 typedef signed char i8;
 typedef unsigned short u16;
@@ -138,7 +146,7 @@ INLINE double op_mul(double x, double y) { return x * y; }
 INLINE float op_sigmoid(float x) { return __fdividef(1.0f, 1.0f + __expf(-x)); }
 INLINE double op_sigmoid(double x) { return 1 / (1 + exp(-x)); }
 
-#if __CUDA_ARCH__ >= 800
+#if ARCHITECTURE >= 80
 INLINE float op_min(float x, float y)
 {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
@@ -151,16 +159,28 @@ INLINE float op_max(float x, float y)
 }
 #endif
 
-// x * sigmoid(x), good to about FP16's precision, with one special-function step in place of two.
+// The narrow_ functions are good to about FP16's precision, and take one special-function step.
+INLINE float narrow_tanh(float x)
+{
+#if ARCHITECTURE >= 75
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+#else
+    return 2 * op_sigmoid(2 * x) - 1;
+#endif
+}
+
 INLINE float narrow_silu(float x)
 {
-#if __CUDA_ARCH__ >= 750
-    float half = 0.5f * x, tangent;
-    asm("tanh.approx.f32 %0, %1;" : "=f"(tangent) : "f"(half));
-    return fmaf(half, tangent, half);
-#else
-    return x * op_sigmoid(x);
-#endif
+    float half = 0.5f * x;
+    return ARCHITECTURE >= 75 ? fmaf(half, narrow_tanh(half), half) : x * op_sigmoid(x);
+}
+
+// The polynomial is a fit, which is off by under 1e-4.
+INLINE float narrow_erf(float x)
+{
+    float square = fminf(x * x, 20.0f);
+    return narrow_tanh(x * fmaf(fmaf(-0.00178648f, square, 0.10408119f), square, 1.12814338f));
 }
 
 template <class T> INLINE T smaller(T x, T y) { return x < y ? x : y; }
@@ -173,14 +193,14 @@ template <class T> INLINE T clamp_index(T index, T size)
 // A kernel may start while the one before it ends, and must call this before it touches a tensor.
 INLINE void await_earlier_kernels()
 {
-#if __CUDA_ARCH__ >= 900
+#if ARCHITECTURE >= 90
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
 INLINE void let_next_kernel_start()
 {
-#if __CUDA_ARCH__ >= 900
+#if ARCHITECTURE >= 90
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

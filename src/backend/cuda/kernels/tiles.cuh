@@ -1,12 +1,14 @@
 // A matrix product on plain cores: a block takes TILE_ROWS by TILE_COLUMNS, DEPTH at a time.
-// A thread keeps SPAN rows of LANES (4) columns, and reads the next slice while it works on this
-// one.
+// A thread keeps SPAN rows of LANES (4) columns in each of BANDS, and reads the next slice while
+// it works on this one.
 
 enum {
     DEPTH = 16,
-    COLUMN_THREADS = TILE_COLUMNS / LANES,
+    BAND_COLUMNS = TILE_COLUMNS / BANDS,
+    COLUMN_THREADS = BAND_COLUMNS / LANES,
     SPAN = TILE_ROWS * COLUMN_THREADS / THREADS,
-    PITCH = 4 // keeps transposing writes off one bank
+    PITCH = 4, // keeps transposing writes off one bank
+    RESIDENT_BLOCKS = THREADS == 128 ? 3 : 2
 };
 
 struct __align__(16) Slices
@@ -16,26 +18,41 @@ struct __align__(16) Slices
 
 struct __align__(16) Four { float at[4]; };
 
-INLINE int first_row_of_thread() { return threadIdx.x / COLUMN_THREADS * SPAN; }
-INLINE int first_column_of_thread() { return threadIdx.x % COLUMN_THREADS * LANES; }
+typedef float Sums[BANDS][SPAN][LANES];
 
-// A Loader has read(first depth), into its registers, and write(slices).
-template <class Loader> INLINE void multiply(Loader &loader, int depth, float (&sums)[SPAN][LANES])
+INLINE int first_row_of_thread() { return threadIdx.x / COLUMN_THREADS * SPAN; }
+INLINE int first_column_of_thread(int band)
 {
-    __shared__ Slices slices;
-    if (depth > 0) loader.read(0);
-    for (int first = 0; first < depth; first += DEPTH) {
-        loader.write(slices);
-        __syncthreads();
-        if (first + DEPTH < depth) loader.read(first + DEPTH);
-        UNROLLED_FOR (int k = 0; k < DEPTH; k++) {
-            Four right = *(const Four *)&slices.right[k][first_column_of_thread()];
-            UNROLLED_FOR (int r = 0; r < SPAN; r += 4) {
-                Four left = *(const Four *)&slices.left[k][first_row_of_thread() + r];
-                UNROLLED_FOR (int i = 0; i < 4; i++)
-                    EACH_LANE (l) sums[r + i][l] = fmaf(left.at[i], right.at[l], sums[r + i][l]);
-            }
+    return band * BAND_COLUMNS + threadIdx.x % COLUMN_THREADS * LANES;
+}
+
+INLINE void multiply_slices(const Slices &slices, Sums &sums)
+{
+    UNROLLED_FOR (int k = 0; k < DEPTH; k++) {
+        Four right[BANDS];
+        UNROLLED_FOR (int b = 0; b < BANDS; b++)
+            right[b] = *(const Four *)&slices.right[k][first_column_of_thread(b)];
+        UNROLLED_FOR (int r = 0; r < SPAN; r += 4) {
+            Four left = *(const Four *)&slices.left[k][first_row_of_thread() + r];
+            UNROLLED_FOR (int i = 0; i < 4; i++)
+                UNROLLED_FOR (int b = 0; b < BANDS; b++)
+                    EACH_LANE (l)
+                        sums[b][r + i][l] = fmaf(left.at[i], right[b].at[l], sums[b][r + i][l]);
         }
+    }
+}
+
+// A Loader has read(), of its next slices into registers, and write(slices).
+template <class Loader> INLINE void multiply(Loader &loader, int steps, Sums &sums)
+{
+    enum { BUFFERS = 2 * sizeof(Slices) <= 48 * 1024 ? 2 : 1 };
+    __shared__ Slices slices[BUFFERS];
+    if (steps > 0) loader.read();
+    ROLLED_FOR (int step = 0; step < steps; step++) {
+        loader.write(slices[step % BUFFERS]);
         __syncthreads();
+        if (step + 1 < steps) loader.read();
+        multiply_slices(slices[step % BUFFERS], sums);
+        if (BUFFERS == 1) __syncthreads();
     }
 }

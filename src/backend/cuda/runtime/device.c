@@ -1,12 +1,33 @@
 /* Opening and closing a card. */
 #include "backend/cuda/runtime/device.h"
 
+#include "base/sizes.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 const ig_cuda_card *ig_cuda_card_of(const ig_device *device)
 {
     return &((const ig_cuda_device *)device)->card;
+}
+
+void ig_cuda_hold_to_tier(ig_cuda_card *card, ingot_cuda_tier tier)
+{
+    static const struct {
+        int features, shared_kilobytes;
+    } limits[] = {
+        [INGOT_TIER_MMA] = {86, 99}, [INGOT_TIER_TURING] = {75, 64}, [INGOT_TIER_PLAIN] = {61, 48}};
+    card->features = card->architecture;
+    if (tier == INGOT_TIER_BEST || card->architecture <= limits[tier].features) return;
+    card->features = limits[tier].features;
+    card->block_shared_bytes =
+        (int)ig_min(card->block_shared_bytes, limits[tier].shared_kilobytes << 10);
+    card->hopper = false;
+}
+
+bool ig_has_mma(const ig_cuda_card *card, ingot_dtype dtype)
+{
+    return card->features >= (dtype == INGOT_FLOAT16 ? 75 : 80);
 }
 
 ingot_status ig_cuda_open_offline(const ig_cuda_card *card, const ig_device_options *options,
@@ -25,19 +46,19 @@ ingot_status ig_cuda_open_offline(const ig_cuda_card *card, const ig_device_opti
                  .kind = INGOT_DEVICE_CUDA,
                  .index = options->index,
                  .threads = options->threads,
-                 .target = {.computes_narrow = true,
-                            .pixel_alignment = 16,
-                            .max_conv_results = 4,
-                            .stem_row_bytes = card->hopper ? 128 : 0,
-                            .parallel_results = (int64_t)card->multiprocessors * 256}},
+                 .target = ig_cuda_target(card)},
         .card = *card,
         .cache_dir = cache_dir,
         .compiler_lock = PTHREAD_MUTEX_INITIALIZER,
         .module_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     snprintf(cuda->base.name, sizeof cuda->base.name, "sm_%d (offline)", card->architecture);
-    snprintf(cuda->base.plan_key, sizeof cuda->base.plan_key, "cuda-sm_%d%s", card->architecture,
-             card->hopper ? "a" : "");
+    bool held = card->features && card->features < card->architecture;
+    snprintf(cuda->base.plan_key, sizeof cuda->base.plan_key, "cuda-sm_%d%s%s", card->architecture,
+             card->hopper ? "a"
+             : held       ? "-"
+                          : "",
+             held ? ig_tier_name(options->tier) : "");
     *out = &cuda->base;
     return INGOT_OK;
 }
@@ -73,9 +94,9 @@ static ingot_status read_card(const ig_driver *driver, CUdevice handle, ingot_cu
                               queries[i].attribute, handle));
     card->architecture = major * 10 + minor;
     card->block_shared_bytes = most_shared > usual_shared ? most_shared : usual_shared;
-    card->hopper = card->architecture == 90 && tier == INGOT_TIER_BEST &&
-                   driver->cuLaunchKernelEx && driver->cuTensorMapEncodeTiled &&
-                   driver->cuTensorMapEncodeIm2col;
+    card->hopper = card->architecture == 90 && driver->cuLaunchKernelEx &&
+                   driver->cuTensorMapEncodeTiled && driver->cuTensorMapEncodeIm2col;
+    ig_cuda_hold_to_tier(card, tier);
     return INGOT_OK;
 }
 
@@ -86,20 +107,26 @@ static double attribute_of(const ig_cuda_device *cuda, CUdevice_attribute attrib
     return cuda->driver.cuDeviceGetAttribute(&value, attribute, cuda->handle) ? 0 : value;
 }
 
+/* Of a multiprocessor's tensor cores. Some GeForce cards have half of it when sums are FP32. */
+static int fp16_flops_a_cycle(int architecture)
+{
+    if (architecture >= 90 && architecture < 110) return 4096;
+    return architecture == 80 || architecture == 87 ? 2048 : 1024;
+}
+
 static ingot_peak_rates peak_rates(const ig_cuda_device *cuda)
 {
-    enum { HOPPER_FP16_FLOPS_A_CYCLE = 4096 };
     int architecture = cuda->card.architecture;
     int cores = architecture == 60 || (architecture >= 70 && architecture <= 80) ? 64 : 128;
     double cycles =
         1e3 * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * cuda->card.multiprocessors;
     double transfers = 2e3 * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
-    double plain = 2 * cores * cycles, tensor = HOPPER_FP16_FLOPS_A_CYCLE * cycles;
+    double plain = 2 * cores * cycles, tensor = fp16_flops_a_cycle(architecture) * cycles;
     return (ingot_peak_rates){
         .bytes = transfers * attribute_of(cuda, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
         .fp32_flops = plain,
-        .tf32_flops = cuda->card.hopper ? tensor / 2 : plain,
-        .fp16_flops = cuda->card.hopper ? tensor : plain,
+        .tf32_flops = ig_has_mma(&cuda->card, INGOT_FLOAT32) ? tensor / 2 : plain,
+        .fp16_flops = ig_has_mma(&cuda->card, INGOT_FLOAT16) ? tensor : plain,
     };
 }
 

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_COUNT = 3 };
+enum { OPTION_COUNT = 4 };
 
 static void list_options(const ig_nvrtc *nvrtc, const char *options[OPTION_COUNT])
 {
     options[0] = nvrtc->architecture_option;
     options[1] = nvrtc->major >= 11 ? "-std=c++17" : "-std=c++14";
     options[2] = "-default-device";
+    options[3] = "-w"; /* unused variables of generated code would crowd out an error */
 }
 
 ig_digest ig_nvrtc_key(const ig_nvrtc *nvrtc, const char *source)

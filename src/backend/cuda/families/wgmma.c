@@ -1,0 +1,116 @@
+#include "backend/cuda/families/wgmma.h"
+
+#include "backend/cuda/emit/epilogue.h"
+#include "backend/cuda/sources.h"
+#include "base/sizes.h"
+
+#include <stdio.h>
+
+enum { LANES = 8, FILTER_BLOCK = 32 };
+
+bool ig_wgmma_applies(const ig_proposal *p)
+{
+    return p->step->node->op == IG_OP_CONV && p->card->hopper && p->step->node->conv.groups == 1 &&
+           ig_may_use_tensor_cores(p);
+}
+
+ig_wgmma_problem ig_wgmma_problem_of(const ig_step *step, int64_t pixels)
+{
+    ig_conv_sizes sizes = ig_conv_sizes_of(step, FILTER_BLOCK);
+    int64_t bytes = sizes.channels * (int64_t)sizes.element_bytes;
+    int row_bytes = bytes <= 32 ? 32 : bytes <= 64 ? 64 : 128;
+    return (ig_wgmma_problem){pixels, sizes.packed_filters,
+                              sizes.taps * ig_ceil_div(bytes, row_bytes), row_bytes};
+}
+
+static void write_mma(ig_emitter *e, int columns)
+{
+    int sums = columns / 2;
+    const char *type = ig_ptx_type(e->step);
+    bool tf32 = e->step->node->inputs[0]->type.dtype == INGOT_FLOAT32;
+    ig_code(e,
+            "INLINE void mma(float (&sums)[%d], u64 pixels, u64 filters)\n{\n    asm "
+            "volatile(\"wgmma.mma_async.sync.aligned.m64n%dk%d.f32.%s.%s {",
+            sums, columns, tf32 ? 8 : 16, type, type);
+    for (int i = 0; i < sums; i++) ig_code(e, "%s%%%d", i ? "," : "", i);
+    ig_code(e, "}, %%%d, %%%d, 1, 1, 1%s;\" :", sums, sums + 1, tf32 ? "" : ", 0, 0");
+    for (int i = 0; i < sums; i++) ig_code(e, "%s\"+f\"(sums[%d])", i ? "," : "", i);
+    ig_code(e, " : \"l\"(pixels), \"l\"(filters));\n}\n");
+}
+
+void ig_write_wgmma(ig_emitter *e, const ig_wgmma_tile *tiles, unsigned chosen)
+{
+    unsigned widths = 0;
+    e->lanes = LANES;
+    ig_define(e, "ROW_BYTES", ig_wgmma_problem_of(e->step, 1).row_bytes);
+    ig_emit_product_epilogue(e, FILTER_BLOCK, LANES);
+    for (; chosen; chosen &= chosen - 1)
+        widths |= 1u << tiles[__builtin_ctz(chosen)].columns / FILTER_BLOCK;
+    for (; widths; widths &= widths - 1) write_mma(e, FILTER_BLOCK * __builtin_ctz(widths));
+    ig_include(e, ig_cuda_source_hopper);
+    ig_include(e, ig_cuda_source_wgmma);
+}
+
+void ig_write_wgmma_entry(ig_emitter *e, const ig_wgmma_tile *tile, const int own[3],
+                          int shared_bytes)
+{
+    char name[sizeof e->entries[0].name];
+    snprintf(name, sizeof name, "conv%d", e->entry_count);
+    ig_code(e,
+            "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(const __grid_constant__ "
+            "Arguments a)\n"
+            "{\n    convolve<Tile<Shape<%d, %d, %d, %d, %d>, %d, %d, %d>>(a);\n}\n",
+            ig_wgmma_threads(tile), tile->resident, name, tile->groups, tile->slabs, tile->columns,
+            tile->turns, ig_wgmma_registers(tile), own[0], own[1], own[2]);
+    ig_add_entry(e, name, shared_bytes);
+}
+
+/* The last tile of a step may run past the filters, into the next step's or the slack at the end.
+ */
+size_t ig_wgmma_packed_bytes(const ig_step *step)
+{
+    ig_conv_sizes sizes = ig_conv_sizes_of(step, FILTER_BLOCK);
+    ig_wgmma_problem problem = ig_wgmma_problem_of(step, 1);
+    return ig_bias_bytes(&sizes, IG_WGMMA_MAX_COLUMNS) +
+           (size_t)((problem.steps * problem.filters + IG_WGMMA_MAX_COLUMNS) * problem.row_bytes);
+}
+
+void ig_wgmma_pack(const ig_step *step, void *packed)
+{
+    ig_conv_sizes sizes = ig_conv_sizes_of(step, FILTER_BLOCK);
+    ig_wgmma_problem problem = ig_wgmma_problem_of(step, 1);
+    ingot_dtype dtype = step->node->inputs[0]->type.dtype;
+    char *weights = (char *)packed + ig_bias_bytes(&sizes, IG_WGMMA_MAX_COLUMNS);
+    int64_t blocks = problem.steps / sizes.taps,
+            row_channels = problem.row_bytes / (int64_t)sizes.element_bytes;
+    ig_pack_bias(&sizes, packed);
+    for (int64_t filter = 0; filter < sizes.filters; filter++) {
+        /* Of each 32, filter 8q + 2i + e is column 8i + 2q + e: thread q holds 2q + e of every 8.
+         */
+        int64_t at = ig_packed_filter(&sizes, filter),
+                row = at / 32 * 32 + at % 8 / 2 * 8 + at % 32 / 8 * 2 + at % 2;
+        int64_t swizzle = row * problem.row_bytes / 128 % (problem.row_bytes / 16) * 16;
+        for (int64_t channel = 0; channel < sizes.channels; channel++) {
+            int64_t block = channel / row_channels,
+                    byte = (channel % row_channels * (int64_t)sizes.element_bytes) ^ swizzle;
+            for (int64_t tap = 0; tap < sizes.taps; tap++) {
+                float weight = ig_tensor_core_weight(&sizes, 0, filter, channel, tap);
+                ig_set_real(
+                    weights + ((tap * blocks + block) * problem.filters + row) * problem.row_bytes +
+                        byte,
+                    dtype, 0, weight);
+            }
+        }
+    }
+}
+
+ingot_status ig_bind_wgmma(const ig_binding *b, ig_wgmma_problem *problem, ingot_error *error)
+{
+    ig_conv_sizes sizes = ig_conv_sizes_of(b->step, FILTER_BLOCK);
+    ig_wgmma_arguments *w = &((ig_wgmma_fixed *)b->arguments)->wgmma;
+    IG_TRY(ig_bind_conv(b, &sizes, IG_WGMMA_MAX_COLUMNS, &w->conv, error));
+    *problem = ig_wgmma_problem_of(b->step, w->conv.g.pixels);
+    w->steps = (int)problem->steps;
+    w->channel_blocks = (int)(problem->steps / sizes.taps);
+    return INGOT_OK;
+}

@@ -1,0 +1,166 @@
+// What the convolutions on Hopper's tensor cores share. They are implicit matrix products: rows are
+// output pixels, columns are filters, and depth is (tap, channel), ROW_BYTES of channels a step.
+//
+// The copy engine feeds rings of stages in shared memory, and warpgroups drain them with wgmma. The
+// weights are [step][packed filter][ROW_BYTES], swizzled by the host, with the filters ordered so
+// that a thread's sums are 8 neighbouring channels of a pixel: the epilogue needs no shared memory.
+// The host writes mma(), whose register list depends on the tile, and the entries.
+
+struct Arguments {
+    TensorMap x;
+    ig_wgmma_arguments wgmma;
+    Operands o;
+};
+
+// GROUPS warpgroups hold SLABS of 64 rows each. They share one tile, or with TURNS take a tile each
+// in turn, so that one's epilogue overlaps the other's products. With REGISTERS, the feeding
+// warpgroup gives its registers to the others.
+template <int GROUPS_, int SLABS_, int COLUMNS_, int TURNS_, int REGISTERS_> struct Shape {
+    enum {
+        GROUPS = GROUPS_,
+        SLABS = SLABS_,
+        COLUMNS = COLUMNS_,
+        TURNS = TURNS_,
+        REGISTERS = REGISTERS_,
+        SHARING = TURNS ? 1 : GROUPS,
+        ROWS = 64 * SLABS * SHARING,
+        SUMS = COLUMNS / 2,
+        // A thread finishes its sums in chunks of 8, and reads the epilogue's inputs AHEAD of that.
+        CHUNKS = 2 * SLABS * COLUMNS / 32,
+        AHEAD_BYTES = SLABS * SUMS > 128 ? 32
+                      : REGISTERS > 160  ? 128
+                                         : 64,
+        AHEAD_MOST = sizeof(Early) > AHEAD_BYTES ? 1 : AHEAD_BYTES / sizeof(Early),
+        AHEAD = AHEAD_MOST < CHUNKS ? AHEAD_MOST : CHUNKS
+    };
+};
+
+template <class T> struct Ring {
+    u32 base, stage, phase;
+
+    __device__ __forceinline__ u32 data() const { return base + stage * T::STAGE_BYTES; }
+    __device__ __forceinline__ u32 full() const { return base + T::FULL_AT + 8 * stage; }
+    __device__ __forceinline__ u32 empty() const { return base + T::EMPTY_AT + 8 * stage; }
+    __device__ __forceinline__ void advance()
+    {
+        if (++stage == T::STAGES) stage = 0, phase ^= 1;
+    }
+    __device__ __forceinline__ void skip(u32 steps)
+    {
+        phase ^= (stage + steps) / T::STAGES & 1;
+        stage = (stage + steps) % T::STAGES;
+    }
+};
+
+// By the first threads of the block, before a barrier.
+template <class T> INLINE void init_ring(u32 base, int feeders, int drainers)
+{
+    if (threadIdx.x >= T::STAGES) return;
+    Ring<T> ring = {base, threadIdx.x, 0};
+    barrier_init(ring.full(), feeders);
+    barrier_init(ring.empty(), drainers);
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// The shuffle tells the compiler that it is uniform.
+INLINE int warpgroup() { return __shfl_sync(~0u, threadIdx.x / 128, 0); }
+
+template <class T> INLINE void take_registers()
+{
+    if (T::REGISTERS)
+        asm volatile(
+            "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(T::REGISTERS ? (int)T::REGISTERS : 24));
+}
+
+template <class T> INLINE void give_registers()
+{
+    if (T::REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+}
+
+// Named barrier 1 + g lets group g take its turn.
+INLINE void await_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
+INLINE void pass_turn(int group)
+{
+    asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+}
+
+// Starts one step's products, and waits for those of the step before.
+template <class T, int SLAB_BYTES>
+INLINE void multiply_step(float (&sums)[T::SLABS][T::SUMS], u64 pixels, u64 filters)
+{
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    UNROLLED_FOR (int k = 0; k < ROW_BYTES / 32; k++)
+        UNROLLED_FOR (int slab = 0; slab < T::SLABS; slab++)
+            mma(sums[slab], pixels + slab * (SLAB_BYTES / 16) + 2 * k, filters + 2 * k);
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+    asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+}
+
+template <class T> INLINE void await_products(float (&sums)[T::SLABS][T::SUMS])
+{
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    pin(sums);
+}
+
+// Sum 16 * j + 4 * i + 2 * h + e of a slab is channel 32 * j + 2 * i + e, in row 8 * h.
+template <class T> INLINE float &sum_of(float (&sums)[T::SLABS][T::SUMS], int chunk, int lane)
+{
+    int columns = T::COLUMNS / 32, half = chunk / columns;
+    return sums[half / 2][chunk % columns * 16 + lane / 2 * 4 + half % 2 * 2 + lane % 2];
+}
+template <class T> INLINE int chunk_column(int chunk) { return chunk % (T::COLUMNS / 32) * 32; }
+
+template <class T>
+INLINE void start_from_bias(float (&sums)[T::SLABS][T::SUMS], const float *bias, bool zero)
+{
+    UNROLLED_FOR (int column = 0; column < T::COLUMNS / 32; column++) {
+        Lanes<float> values = read_lanes<LANES>(bias + 32 * column, 1, zero ? 0 : LANES);
+        UNROLLED_FOR (int half = 0; half < 2 * T::SLABS; half++)
+            EACH_LANE (l) sum_of<T>(sums, half * (T::COLUMNS / 32) + column, l) = values.get(l);
+    }
+}
+
+// A thread has two rows in each slab. `row_of` gives their pixels, or something past the last.
+template <class T, class RowOf> struct Epilogue {
+    const Arguments &a;
+    RowOf row_of;
+    int column;
+    Early early[T::AHEAD];
+
+    __device__ __forceinline__ int row(int chunk) const
+    {
+        return row_of(chunk / (T::COLUMNS / 32));
+    }
+
+    __device__ __forceinline__ int lanes(int chunk) const
+    {
+        return row(chunk) < a.wgmma.conv.g.pixels ? live_lanes(a.o, column + chunk_column<T>(chunk))
+                                                  : 0;
+    }
+
+    __device__ __forceinline__ void read(int chunk)
+    {
+        read_early(a.o, row(chunk), column + chunk_column<T>(chunk), lanes(chunk),
+                   early[chunk % T::AHEAD]);
+    }
+
+    __device__ __forceinline__ void begin()
+    {
+        UNROLLED_FOR (int chunk = 0; chunk < T::AHEAD; chunk++) read(chunk);
+    }
+
+    __device__ __forceinline__ void finish(float (&sums)[T::SLABS][T::SUMS])
+    {
+        UNROLLED_FOR (int chunk = 0; chunk < T::CHUNKS; chunk++) {
+            int filter = column + chunk_column<T>(chunk), count = lanes(chunk);
+            float values[LANES];
+            Result results[LANES];
+            EACH_LANE (l) values[l] = sum_of<T>(sums, chunk, l);
+            // Without a branch, the arithmetic of neighbouring chunks can interleave.
+            if (count > 0 || !READS_LATE)
+                compute(a.o, row(chunk), filter, count, early[chunk % T::AHEAD], values, results);
+            if (chunk + T::AHEAD < T::CHUNKS) read(chunk + T::AHEAD);
+            if (count > 0) store(a.o, row(chunk), filter, count, results);
+        }
+    }
+};
