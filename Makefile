@@ -16,6 +16,7 @@ endif
 TOOLS = PATH="$(VIRTUAL_ENV)/bin:$$PATH"
 PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+OLD_NVRTC = build/old-nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2
 CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
@@ -49,9 +50,11 @@ test: setup $(call needs,test)
 	$(call ctest,build-asan)
 	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow'
 
-test-full: test $(call needs,bench) $(call needs,tensorflow)
+test-full: test $(call needs,bench) $(call needs,tensorflow) $(OLD_NVRTC)
 	$(call compile,build,$(CHECKED))
 	$(call ctest,build)
+	for card in 53 61 75; do INGOT_NVRTC=$(CURDIR)/$(OLD_NVRTC) \
+	  build/tests/harness/ingot_harness --compile-only $$card --small || exit; done
 	INGOT_BUILD_DIR=build $(PYTEST)
 
 test-gpu: $(if $(PREBUILT),,setup) $(call needs,test)
@@ -83,6 +86,11 @@ format: $(call needs,lint)
 
 clean:
 	rm -rf build build-asan build-lint
+
+# Apart from the other packages, where Ingot would find it by itself.
+$(OLD_NVRTC): requirements/old-nvrtc.txt | $(call needs,test)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade --target build/old-nvrtc -r $<
+	touch $@
 
 .venv/%.installed: requirements/%.txt requirements/test.txt | setup
 	test -x .venv/bin/pip || python3 -m venv .venv

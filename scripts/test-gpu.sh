@@ -23,6 +23,9 @@ check() {
 }
 
 check harness "$harness" --device cuda &
+check harness-mma "$harness" --device cuda --tier mma --tactic mma &
+check harness-turing "$harness" --device cuda --tier turing --tactic mma &
+check harness-plain "$harness" --device cuda --tier plain --small &
 for test in "$build"/tests/{engine,vision}_*_test "$build/tests/cuda_runtime_test"; do
   check "$(basename "$test")" "$test" &
 done
@@ -32,7 +35,10 @@ wait
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
 if [[ $sanitizer ]]; then
-  check compute-sanitizer "$sanitizer" --error-exitcode 1 "$harness" --device cuda --small
+  sanitized=("$sanitizer" --error-exitcode 1 "$harness" --device cuda --small)
+  check compute-sanitizer "${sanitized[@]}" &
+  check compute-sanitizer-mma "${sanitized[@]}" --tier mma --tactic mma &
+  wait
 else
   echo "skipped: compute-sanitizer, which comes with the CUDA toolkit"
 fi

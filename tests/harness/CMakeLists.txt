@@ -29,5 +29,5 @@ if(TARGET cuda-standin)
     "INGOT_CUDA_DRIVER=$<TARGET_FILE:cuda-standin>;INGOT_NVRTC=$<TARGET_FILE:nvrtc-standin>")
   ingot_harness_test(standin "${standin}" --device cuda --small)
   ingot_harness_test(standin_mma "${standin};INGOT_STANDIN_MMA=1"
-    --device cuda --small --filter " mma ")
+    --device cuda --small --filter " mma " --tactic mma)
 endif()

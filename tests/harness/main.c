@@ -17,6 +17,7 @@ static const char usage[] =
     "  --compile-only ARCH  compile for a card such as 75 or 90, with no GPU\n"
     "  --tier NAME          best, mma, turing or plain; by default $INGOT_CUDA_TIER\n"
     "  --small              a short set, for compute-sanitizer and the stand-in driver\n"
+    "  --tactic TEXT        only tactics whose names contain TEXT\n"
     "  --filter TEXT        only cases such as \"conv 3x3 (fp16, symbolic)\" that contain TEXT\n";
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
 } compilation;
 
 typedef struct {
-    const char *device_name, *filter, *tier;
+    const char *device_name, *filter, *tactic, *tier;
     int architecture; /* 0 to run */
     bool small;
 
@@ -51,6 +52,8 @@ static bool parse_arguments(harness *h, int count, char **arguments)
             h->device_name = arguments[i];
         else if (i < count && strcmp(option, "--filter") == 0)
             h->filter = arguments[i];
+        else if (i < count && strcmp(option, "--tactic") == 0)
+            h->tactic = arguments[i];
         else if (i < count && strcmp(option, "--tier") == 0)
             h->tier = arguments[i];
         else if (i < count && strcmp(option, "--compile-only") == 0)
@@ -127,13 +130,14 @@ static void list_variants(harness *h)
             add_variants(h, (const test_case *)((const char *)table->first + i * table->stride));
 }
 
-/* Whether the case already has a tactic of this family and precision. */
+/* Whether the case already has a tactic of this family, op and precision. */
 static bool is_represented(const harness *h, const step_trials *step, const trial *t)
 {
     for (size_t i = h->compilation_count; i-- > 0;) {
         const compilation *other = &h->compilations[i];
         if (other->step->variant->test != step->variant->test) return false;
         if (other->trial->tactic.family == t->tactic.family &&
+            other->step->step->node->op == step->step->node->op &&
             strcmp(other->trial->info.precision, t->info.precision) == 0)
             return true;
     }
@@ -145,12 +149,14 @@ static void list_work(harness *h)
     for (variant *v = h->variants; v < h->variants + h->variant_count; v++) {
         for (size_t i = 0; i < v->step_count; i++) {
             step_trials *step = &v->steps[i];
-            APPEND(h, h->steps, h->step_count, step);
+            size_t before = h->compilation_count;
             for (trial *t = step->trials; t < step->trials + step->count; t++) {
-                t->dropped = h->small && h->architecture && is_represented(h, step, t);
+                t->dropped = (h->tactic && !strstr(t->info.name, h->tactic)) ||
+                             (h->small && h->architecture && is_represented(h, step, t));
                 if (!t->dropped)
                     APPEND(h, h->compilations, h->compilation_count, ((compilation){step, t}));
             }
+            if (h->compilation_count > before) APPEND(h, h->steps, h->step_count, step);
         }
     }
 }
@@ -216,7 +222,8 @@ static void run(harness *h)
         fflush(stdout);
     }
     if (!h->architecture)
-        ig_parallel_for(h->step_count + h->variant_count, check_task, h, NULL, NULL, NULL);
+        ig_parallel_for(h->step_count + (h->tactic ? 0 : h->variant_count), check_task, h, NULL,
+                        NULL, NULL);
     for (size_t i = 0; i < h->variant_count; i++) free_variant(&h->variants[i], h->device);
     release_device_memory(h->device);
 }

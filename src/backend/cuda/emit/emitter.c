@@ -26,7 +26,7 @@ void ig_include(ig_emitter *e, const char *source)
 
 int ig_first_pointer(const ig_node *node)
 {
-    return ig_is_normalize(node) ? 0 : ig_operand_count(node);
+    return ig_is_normalize(node) || node->op == IG_OP_ATTENTION ? 0 : ig_operand_count(node);
 }
 
 int ig_pointer_count(const ig_node *node)

@@ -23,11 +23,7 @@ static void propose(ig_proposal *p)
     if (p->step->node->op != IG_OP_CONV || !ig_may_use_tensor_cores(p)) return;
     ig_gather gather = gather_of(p->step);
     if (gather.sizes.groups > 1 && gather.sizes.channels % gather.unit) return;
-    /* A shallow layer is bound by memory, and Hopper's copy engine is slow on its short rows. */
-    ig_propose_gather(p, &gather,
-                      p->count == 0                                             ? MOST_PROPOSED
-                      : gather.steps <= SHALLOW_STEPS && !p->step->every_tactic ? 2
-                                                                                : 0);
+    if (p->count == 0) ig_propose_gather(p, &gather, MOST_PROPOSED);
 }
 
 static void describe(const ig_step *step, const ig_tactic *tactic, ig_tactic_info *info)

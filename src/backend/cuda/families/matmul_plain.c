@@ -1,6 +1,6 @@
 /* kernels/matmul_plain.cu */
-#include "backend/cuda/families/matrices.h"
 #include "backend/cuda/families/tiles.h"
+#include "backend/cuda/kernels/arguments.cuh"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
 
@@ -44,21 +44,36 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
     ig_add_entry(e, "matmul", 0);
 }
 
+static ig_matrix_operand operand_of(const ig_tensor *tensor, int outer_axis, int depth_axis)
+{
+    ig_matrix_operand operand = {
+        tensor->data, {0}, tensor->strides[outer_axis], tensor->strides[depth_axis]};
+    for (int i = 0; i < tensor->rank - 2; i++)
+        operand.batch_strides[i] = tensor->strides[tensor->rank - 3 - i];
+    return operand;
+}
+
 static ingot_status bind(ig_binding *b, ingot_error *error)
 {
     const ig_tile *tile = &ig_plain_tiles.tiles[b->tactic->knobs[IG_TILE]];
     const ig_tensor *inputs = b->operands->inputs;
     int last = inputs[0].rank - 1;
     ig_tiled_problem problem = problem_of(b->step->node, b->operands->dim_values);
+    if (ig_max(problem.batch * problem.rows, ig_max(problem.columns, inputs[0].dims[last])) >
+        INT32_MAX / 2)
+        return IG_FAIL(error, INGOT_UNSUPPORTED,
+                       "a matrix product on a GPU takes sizes under 2^30; use a smaller batch");
     ig_matmul_arguments *arguments = b->arguments;
-    *arguments = (ig_matmul_arguments){.left = ig_matrix_operand_of(&inputs[0], last - 1, last),
-                                       .right = ig_matrix_operand_of(&inputs[1], last, last - 1),
+    *arguments = (ig_matmul_arguments){.left = operand_of(&inputs[0], last - 1, last),
+                                       .right = operand_of(&inputs[1], last, last - 1),
+                                       .batch_rank = last - 1,
                                        .rows = (int)problem.rows,
                                        .columns = (int)problem.columns,
                                        .depth = (int)inputs[0].dims[last]};
+    for (int i = 0; i < last - 1; i++) arguments->batch_dims[i] = (int)inputs[0].dims[last - 2 - i];
     b->blocks = ig_tile_count(tile, &problem);
     b->threads = (unsigned)tile->threads;
-    return ig_bind_matrix_batch(b, inputs[0].dims[last], &arguments->batch, error);
+    return INGOT_OK;
 }
 
 const ig_cuda_family ig_cuda_matmul_plain = {

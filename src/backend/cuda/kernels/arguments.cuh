@@ -38,21 +38,10 @@ typedef struct {
 } ig_matrix_operand;
 
 typedef struct {
-    int dims[IG_MAX_BATCH_AXES]; /* innermost first */
-    int rank, count;
-} ig_matrix_batch;
-
-typedef struct {
     ig_matrix_operand left, right;
-    ig_matrix_batch batch;
-    int rows, columns, depth, unused;
+    int batch_dims[IG_MAX_BATCH_AXES]; /* innermost first */
+    int batch_rank, rows, columns, depth;
 } ig_matmul_arguments;
-
-typedef struct {
-    ig_matrix_operand queries, keys, values;
-    ig_matrix_batch batch;
-    int rows, length;
-} ig_attention_arguments;
 
 typedef struct {
     void *summaries; /* [part][item], then those of the whole items */

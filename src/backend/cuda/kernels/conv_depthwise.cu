@@ -1,6 +1,6 @@
 // A convolution with one filter for each channel. A thread takes LANES channels of RUN neighbouring
 // pixels of a row, and reads each input pixel once for all of them.
-// The weights are [tap][packed filters], in the input's type.
+// The weights are [tap][packed filters], in the input's type. The host writes geometry_of().
 
 struct Arguments {
     ig_conv_arguments conv;
@@ -32,7 +32,7 @@ INLINE void add_row(const ig_conv_geometry &g, const Input *x, const Input *weig
 extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
 {
     let_next_kernel_start();
-    const ig_conv_geometry &g = a.conv.g;
+    const ig_conv_geometry g = geometry_of(a.conv.g);
     u32 blocks = g.packed_filters / LANES, runs = (g.out[2] + RUN - 1) / RUN;
     u64 thread = (u64)blockIdx.x * THREADS + threadIdx.x;
     u32 run = thread / blocks;

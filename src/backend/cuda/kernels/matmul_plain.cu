@@ -18,9 +18,14 @@ template <int SIZE, bool DEPTH_CONTIGUOUS> struct Panel {
 
     __device__ __forceinline__ Panel(const ig_matmul_arguments &m, const ig_matrix_operand &operand,
                                      u32 batch, int first, int end)
-        : data(matrix_of(operand, m.batch, batch) + first * operand.outer_stride),
+        : data((const Input *)operand.data + first * operand.outer_stride),
           outer_stride(operand.outer_stride), depth_stride(operand.depth_stride), size(end - first)
     {
+        UNROLLED_FOR (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
+            if (axis >= m.batch_rank) break;
+            data += batch % m.batch_dims[axis] * operand.batch_strides[axis];
+            batch /= m.batch_dims[axis];
+        }
     }
 
     __device__ __forceinline__ void read(int first, int depth)

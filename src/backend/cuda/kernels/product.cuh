@@ -48,15 +48,3 @@ INLINE Corner corner_of(const ig_conv_geometry &g, u32 pixel)
     corner.image = pixel;
     return corner;
 }
-
-INLINE const Input *matrix_of(const ig_matrix_operand &operand, const ig_matrix_batch &batch,
-                              u32 index)
-{
-    const Input *data = (const Input *)operand.data;
-    UNROLLED_FOR (int axis = 0; axis < IG_MAX_BATCH_AXES; axis++) {
-        if (axis >= batch.rank) break;
-        data += index % batch.dims[axis] * operand.batch_strides[axis];
-        index /= batch.dims[axis];
-    }
-    return data;
-}
