@@ -68,7 +68,8 @@ class Table:
         if self._on_cpu:
             return [*columns, ("extra MB", row.extra_rss_mb, ".0f")]
         memory = [("MB", row.device_mb, ".0f"), ("peer MB", row.peer_mb, ".0f")]
-        return [*columns, ("load s", row.load_seconds, ".2f"), *memory]
+        held = ("held MB", row.peer_held_mb, ".0f")
+        return [*columns, ("load s", row.load_seconds, ".2f"), *memory, held]
 
     def _print(self, name: str, cells: list[str], verdict: str) -> None:
         width = 12 if self._on_cpu else 9

@@ -108,7 +108,7 @@ def take_times(trial: Trial) -> None:
         if trial.peer:
             answer = trial.peer.take_turn()
             row.peer_ms, row.versions = answer["peer_ms"], answer["versions"]
-            row.peer_mb = answer["peak_bytes"][trial.case.peer] / 1e6
+            row.peer_mb, row.peer_held_mb = (n / 1e6 for n in answer["peak_bytes"][trial.case.peer])
 
 
 def judge(trial: Trial) -> None:

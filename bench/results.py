@@ -30,6 +30,7 @@ class Row:
     load_seconds: float | None = None  # once the driver has started
     device_mb: float | None = None
     peer_mb: float | None = None
+    peer_held_mb: float | None = None
     same_bits: bool | None = None
     versions: dict[str, object] = field(default_factory=dict)
     misses: list[str] = field(default_factory=list)

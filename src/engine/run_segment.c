@@ -53,12 +53,11 @@ static ingot_status find_addresses(const ig_run *run, const ig_segment *segment,
     if (segment->stage != IG_ZERO) bytes = with_spare_room(run->scratch, bytes);
     IG_TRY(ig_run_reserve(run, run->scratch, bytes, 0, error));
     uint8_t *scratch = run->scratch->data;
-    const ig_block *block = state->blocks;
     for (size_t i = 0; i < segment->use_count; i++) {
         int buffer = segment->uses[i].buffer;
         if (graph->buffers[buffer].kind == IG_BUFFER_SCRATCH) {
-            runner->addresses[buffer] = scratch ? scratch + block->offset : NULL;
-            block++;
+            runner->addresses[buffer] =
+                scratch ? scratch + state->blocks[state->block_of[i]].offset : NULL;
         } else if (segment->uses[i].written && ig_is_held(graph, buffer)) {
             IG_TRY(ig_run_hold(run, buffer, runner->dim_values[graph->buffers[buffer].bytes], 0,
                                error));
@@ -116,8 +115,8 @@ static ingot_status time_layer(const ig_queue *queue, ig_batch *batch, double *b
     return INGOT_OK;
 }
 
-/* No kernel writes what it reads, so repeating each in its turn keeps the data real. A loop's later
- * trips count for what its first took. */
+/* Here no kernel writes what it reads, so repeating each in its turn keeps the data real. A loop's
+ * later trips count for what its first took. */
 static ingot_status time_layers(const ig_run *run, const ig_segment *segment,
                                 ig_segment_state *state, ingot_error *error)
 {

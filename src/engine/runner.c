@@ -9,19 +9,13 @@ static bool is_scratch(const ig_graph *graph, const ig_use *use)
     return graph->buffers[use->buffer].kind == IG_BUFFER_SCRATCH;
 }
 
-static bool init_segment(const ig_graph *graph, const ig_segment *segment, ig_arena *arena,
-                         ig_segment_state *state)
+static bool init_segment(const ig_segment *segment, ig_arena *arena, ig_segment_state *state)
 {
     state->blocks = IG_ARENA_NEW(arena, ig_block, segment->use_count);
     state->addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
     state->bound_addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
-    for (size_t i = 0; state->blocks && i < segment->use_count; i++) {
-        const ig_use *use = &segment->uses[i];
-        if (is_scratch(graph, use))
-            state->blocks[state->block_count++] =
-                (ig_block){.first = use->first, .last = use->last};
-    }
-    return state->blocks && state->addresses && state->bound_addresses;
+    state->block_of = IG_ARENA_NEW(arena, size_t, segment->use_count);
+    return state->blocks && state->block_of && state->addresses && state->bound_addresses;
 }
 
 static ingot_status make_launches(ig_runner *runner, ig_arena *arena, ingot_error *error)
@@ -48,6 +42,7 @@ ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_dev
     *runner = (ig_runner){
         .variant = variant,
         .device = device,
+        .in_place = device->target.updates_in_place,
         .dim_values = IG_ARENA_NEW(arena, int64_t, ig_dims_count(graph->dims)),
         .symbols = IG_ARENA_NEW(arena, ig_dim, symbols),
         .symbol_values = IG_ARENA_NEW(arena, int64_t, symbols),
@@ -64,7 +59,7 @@ ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_dev
         if (ig_dim_symbol_index(graph->dims, dim) >= 0)
             runner->symbols[runner->symbol_count++] = dim;
     for (size_t i = 0; i < schedule->segment_count; i++)
-        if (!init_segment(graph, &schedule->segments[i], arena, &runner->segments[i]))
+        if (!init_segment(&schedule->segments[i], arena, &runner->segments[i]))
             return IG_NO_MEMORY(error);
     return make_launches(runner, arena, error);
 }
@@ -110,6 +105,37 @@ static size_t size_launches(ig_runner *runner, const ig_segment *segment)
     return workspace;
 }
 
+void ig_runner_allow_in_place(ig_runner *runner, bool allowed)
+{
+    if (!runner->device->target.updates_in_place) return;
+    runner->in_place = allowed;
+    for (size_t i = 0; i < runner->variant->schedule.segment_count; i++) {
+        bool current = ig_segment_is_sized(runner, i);
+        runner->segments[i].sized = false;
+        if (current) ig_size_segment(runner, i, NULL); /* a run would try again, and say why not */
+    }
+}
+
+static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
+                          ig_segment_state *state)
+{
+    const ig_graph *graph = runner->variant->graph;
+    size_t count = 0;
+    for (size_t i = 0; i < segment->use_count; i++) {
+        const ig_use *use = &segment->uses[i];
+        if (!is_scratch(graph, use)) continue;
+        if (runner->in_place && use->replaces >= 0) {
+            state->block_of[i] = state->block_of[use->replaces];
+            state->blocks[state->block_of[i]].last = use->last;
+        } else {
+            state->block_of[i] = count;
+            state->blocks[count++] = (ig_block){
+                runner->dim_values[graph->buffers[use->buffer].bytes], use->first, use->last, 0};
+        }
+    }
+    return count;
+}
+
 ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error)
 {
     if (ig_segment_is_sized(runner, index)) return INGOT_OK;
@@ -119,12 +145,8 @@ ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error
     state->sized = state->bound = false;
     for (int i = 0; i < segment->node_count; i++)
         IG_TRY(ig_check_node_sizes(graph, segment->nodes[i], runner->dim_values, error));
-    ig_block *block = state->blocks;
-    for (size_t i = 0; i < segment->use_count; i++)
-        if (is_scratch(graph, &segment->uses[i]))
-            block++->bytes = runner->dim_values[graph->buffers[segment->uses[i].buffer].bytes];
     int64_t total;
-    IG_TRY(ig_plan_memory(state->blocks, state->block_count, &total, error));
+    IG_TRY(ig_plan_memory(state->blocks, list_blocks(runner, segment, state), &total, error));
     state->workspace_offset = total;
     if (__builtin_add_overflow(state->workspace_offset, size_launches(runner, segment),
                                &state->scratch_bytes))

@@ -12,8 +12,8 @@
 typedef struct {
     bool sized;
     ig_digest sizes;  /* of the symbols that it was sized for */
-    ig_block *blocks; /* of the scratch buffers among its uses, in their order */
-    size_t block_count;
+    ig_block *blocks; /* for its scratch buffers */
+    size_t *block_of; /* for each use of one */
     size_t workspace_offset, scratch_bytes;
 
     bool bound; /* its launches, at these sizes */
@@ -37,6 +37,7 @@ typedef struct {
     ig_launch *launches;
     ig_tensor *tensors; /* room for any one step's */
     ig_segment_state *segments;
+    bool in_place; /* whether results may overwrite inputs that are no longer needed */
 } ig_runner;
 
 /* One pass over the schedule. It is made with the device entered. */
@@ -58,6 +59,8 @@ ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_dev
 void ig_runner_release(ig_runner *runner);
 /* Whether the segment's memory plan is for the symbols as they are. */
 bool ig_segment_is_sized(ig_runner *runner, size_t segment);
+/* Plans the segments again. */
+void ig_runner_allow_in_place(ig_runner *runner, bool allowed);
 /* Checks its sizes and plans its memory. It does not touch the device. */
 ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error);
 

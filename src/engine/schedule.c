@@ -3,6 +3,8 @@
 #include "engine/step.h"
 #include "graph/attributes.h"
 
+#include <string.h>
+
 typedef struct {
     const ig_graph *graph;
     const ig_step *steps;
@@ -20,7 +22,7 @@ static bool note_use(scheduler *s, ig_segment *segment, int buffer, bool written
         ig_use *uses = ig_arena_grow(s->arena, segment->uses, segment->use_count, sizeof *uses);
         if (!uses) return false;
         *at = segment->use_count++;
-        uses[*at] = (ig_use){.buffer = buffer, .first = step};
+        uses[*at] = (ig_use){.buffer = buffer, .first = step, .replaces = -1};
         segment->uses = uses;
     }
     segment->uses[*at].last = step;
@@ -45,6 +47,41 @@ static bool add_step(scheduler *s, ig_segment *segment)
     return true;
 }
 
+static bool lie_alike(const ig_graph *graph, const ig_value *a, const ig_value *b)
+{
+    const ig_buffer *first = &graph->buffers[a->place.buffer],
+                    *second = &graph->buffers[b->place.buffer];
+    return first->kind == IG_BUFFER_SCRATCH && second->kind == IG_BUFFER_SCRATCH &&
+           first->bytes == second->bytes && a->type.dtype == b->type.dtype &&
+           ig_same_shape(&a->type, &b->type) && a->place.offset == b->place.offset &&
+           memcmp(a->place.strides, b->place.strides, a->type.rank * sizeof *a->place.strides) == 0;
+}
+
+static bool may_overwrite(const ig_step *step, int input)
+{
+    const ig_node *node = step->node;
+    for (int i = 0; i < node->input_count; i++)
+        if (i != input && ig_step_buffer(step, i) == ig_step_buffer(step, input)) return false;
+    return !ig_reads(node->epilogue, IG_FETCH, input) &&
+           lie_alike(step->graph, node->inputs[input], node->outputs[0]);
+}
+
+/* Above all, a residual's sum takes the place of its addend. */
+static void find_replacements(const scheduler *s, ig_segment *segment)
+{
+    for (int at = 0; at < (int)segment->step_count; at++) {
+        const ig_step *step = &s->steps[segment->first_step + at];
+        const ig_node *node = step->node;
+        if ((node->op != IG_OP_CONV && node->op != IG_OP_MAP) || node->output_count > 1) continue;
+        ig_use *result = &segment->uses[s->use_of[node->outputs[0]->place.buffer]];
+        for (int i = ig_operand_count(node); result->first == at && i < node->input_count; i++) {
+            size_t use = s->use_of[node->inputs[i]->place.buffer];
+            if (segment->uses[use].last == at && may_overwrite(step, i))
+                result->replaces = (int)use;
+        }
+    }
+}
+
 /* Of the nodes from `*at` to the next control node, which is where it leaves `*at`. */
 static bool add_segment(scheduler *s, const ig_region *region, int *at)
 {
@@ -62,6 +99,7 @@ static bool add_segment(scheduler *s, const ig_region *region, int *at)
         if (stage > segment->stage) segment->stage = stage;
         if (ig_is_kernel(node) && !add_step(s, segment)) return false;
     }
+    find_replacements(s, segment);
     return true;
 }
 

@@ -10,6 +10,8 @@ typedef struct {
     int buffer;
     int first, last; /* of the segment's steps */
     bool written;
+    int replaces; /* the use that its first step may overwrite in place, and is the last of; or -1
+                   */
 } ig_use;
 
 typedef struct {

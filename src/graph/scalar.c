@@ -230,6 +230,13 @@ bool ig_instr_equal(const ig_instr *a, const ig_instr *b)
     }
 }
 
+bool ig_reads(ig_program program, ig_scalar_op op, int input)
+{
+    for (int i = 0; i < program.count; i++)
+        if (program.instrs[i].op == op && program.instrs[i].input == input) return true;
+    return false;
+}
+
 bool ig_program_uses(ig_program program, ig_scalar_op op)
 {
     for (int i = 0; i < program.count; i++)

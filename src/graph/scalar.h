@@ -102,6 +102,8 @@ ig_scalar ig_scalar_apply(ig_scalar_op op, ingot_dtype type, ingot_dtype arg_typ
 bool ig_instr_is_well_typed(const ig_instr *instr, const ig_instr *earlier);
 bool ig_instr_equal(const ig_instr *a, const ig_instr *b);
 bool ig_program_uses(ig_program program, ig_scalar_op op);
+/* Whether the program has this op (LOAD or FETCH) on this input. */
+bool ig_reads(ig_program program, ig_scalar_op op, int input);
 bool ig_program_equal(ig_program a, ig_program b);
 
 #endif

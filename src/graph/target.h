@@ -12,7 +12,7 @@
  *   multiple of `pixel_alignment` bytes.
  *
  * Results and epilogue inputs have any dtype and strides, and usually adjacent channels. No
- * kernel's result overlaps one of its inputs. */
+ * kernel's result overlaps one of its inputs, but see `updates_in_place`. */
 #ifndef IG_GRAPH_TARGET_H
 #define IG_GRAPH_TARGET_H
 
@@ -31,6 +31,9 @@ typedef struct {
     bool fuses_after_normalize; /* a softmax or norm that it runs whole always has an epilogue */
     unsigned attention_types;   /* a bit for each type in which it has a kernel for attention */
     int max_attention_row;
+    /* A map or a conv may write its result over an input that it only loads, and that lies alike.
+     */
+    bool updates_in_place;
 } ig_target;
 
 #endif

@@ -7,13 +7,6 @@ ig_reg *ig_no_loads(ig_rewriter *rw, const ig_node *node)
     return loads;
 }
 
-bool ig_reads(ig_program program, ig_scalar_op op, int input)
-{
-    for (int i = 0; i < program.count; i++)
-        if (program.instrs[i].op == op && program.instrs[i].input == input) return true;
-    return false;
-}
-
 static ig_reg coord_through(ig_expr *e, const ig_instr *coord, const ig_shaped_view *through)
 {
     ingot_dtype dtype = coord->type == INGOT_INT32 ? INGOT_INT32 : INGOT_INT64;

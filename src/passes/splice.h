@@ -21,7 +21,5 @@ ig_reg ig_splice(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program pr
 ig_formula ig_splice_whole(ig_rewriter *rw, ig_expr *e, const ig_node *node, ig_program program);
 /* An array for ig_splice_options.loads that replaces nothing yet; NULL on failure. */
 ig_reg *ig_no_loads(ig_rewriter *rw, const ig_node *node);
-/* Whether the program has this op (LOAD or FETCH) on this input. */
-bool ig_reads(ig_program program, ig_scalar_op op, int input);
 
 #endif

@@ -263,6 +263,7 @@ ig_target ig_cuda_target(const ig_cuda_card *card)
                        .parallel_results = (int64_t)card->multiprocessors * 256,
                        .runs_whole = normalizes,
                        .fuses_after_normalize = true,
+                       .updates_in_place = true,
                        .attention_types =
                            (unsigned)ig_has_mma(card, INGOT_FLOAT16) << INGOT_FLOAT16 |
                            (unsigned)ig_has_mma(card, INGOT_BFLOAT16) << INGOT_BFLOAT16,

@@ -57,7 +57,8 @@ static void fixed_shapes_need_no_setting(void **state)
 static void only_fixed_shapes_are_timed(void **state)
 {
     fixture *f = *state;
-    if (!f->gpu) skip(); /* a CPU has one tactic for each step */
+    if (!f->gpu) skip();                                   /* a CPU has one tactic for each step */
+    OK(ingot_options_set_cache_dir(f->options, "", &err)); /* which may hold the timings */
     fix_shape(f, input_shape(INGOT_DYNAMIC, 5));
     build(f);
     assert_false(logged(f, INGOT_LOG_DEBUG, "(chosen)"));

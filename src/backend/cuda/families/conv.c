@@ -63,10 +63,9 @@ float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t f
     return value;
 }
 
-size_t ig_bias_bytes(const ig_conv_sizes *sizes, int slack)
+size_t ig_bias_bytes(const ig_conv_sizes *sizes)
 {
-    return (size_t)ig_round_up((sizes->groups * sizes->packed_filters + slack) *
-                                   (int64_t)sizeof(float),
+    return (size_t)ig_round_up(sizes->groups * sizes->packed_filters * (int64_t)sizeof(float),
                                IG_DEVICE_ALIGNMENT);
 }
 
@@ -100,7 +99,7 @@ static int narrowed(int64_t value, bool *fits)
     return *fits ? (int)value : 0;
 }
 
-ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes, int bias_slack,
+ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes,
                           ig_conv_arguments *arguments, ingot_error *error)
 {
     const ig_operands *operands = binding->operands;
@@ -129,7 +128,7 @@ ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes,
     }
     arguments->x = x->data;
     arguments->bias = operands->packed;
-    arguments->weights = (const char *)operands->packed + ig_bias_bytes(sizes, bias_slack);
+    arguments->weights = (const char *)operands->packed + ig_bias_bytes(sizes);
     if (fits) return INGOT_OK;
     return IG_FAIL(error, INGOT_UNSUPPORTED,
                    "a convolution on a GPU takes fewer than 2^31 pixels; use a smaller batch");

@@ -22,14 +22,14 @@ float ig_conv_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter, 
 float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter,
                             int64_t channel, int64_t tap);
 
-/* Packed weights begin with the FP32 bias, [group][packed filter] and `slack` zeroes. */
-size_t ig_bias_bytes(const ig_conv_sizes *sizes, int slack);
+/* Packed weights begin with the FP32 bias, [group][packed filter]. */
+size_t ig_bias_bytes(const ig_conv_sizes *sizes);
 void ig_pack_bias(const ig_conv_sizes *sizes, void *packed);
 
 /* The size of the window on one of the three axes that kernels have. */
 int64_t ig_window_at(const ig_window *window, const int64_t *values, int axis);
 int64_t ig_conv_pixels(const ig_node *node, const int64_t *dim_values);
-ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes, int bias_slack,
+ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes,
                           ig_conv_arguments *arguments, ingot_error *error);
 
 #endif

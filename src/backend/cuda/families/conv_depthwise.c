@@ -118,14 +118,14 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
 static size_t packed_bytes(const ig_step *step)
 {
     ig_conv_sizes sizes = sizes_of(step);
-    return ig_bias_bytes(&sizes, 0) +
+    return ig_bias_bytes(&sizes) +
            (size_t)(sizes.taps * sizes.packed_filters) * sizes.element_bytes;
 }
 
 static void pack(const ig_step *step, void *packed)
 {
     ig_conv_sizes sizes = sizes_of(step), grouped = ig_conv_sizes_of(step, 1);
-    char *weights = (char *)packed + ig_bias_bytes(&sizes, 0);
+    char *weights = (char *)packed + ig_bias_bytes(&sizes);
     ig_pack_bias(&grouped, packed);
     for (int64_t tap = 0; tap < sizes.taps; tap++)
         for (int64_t filter = 0; filter < sizes.filters; filter++)
@@ -138,7 +138,7 @@ static ingot_status bind(ig_binding *b, ingot_error *error)
 {
     ig_conv_sizes sizes = sizes_of(b->step);
     ig_conv_arguments *arguments = b->arguments;
-    IG_TRY(ig_bind_conv(b, &sizes, 0, arguments, error));
+    IG_TRY(ig_bind_conv(b, &sizes, arguments, error));
     int64_t width = arguments->g.out[2],
             runs = arguments->g.pixels / width * ig_ceil_div(width, b->tactic->knobs[RUN]);
     b->blocks = ig_ceil_div(runs * (sizes.packed_filters / b->tactic->knobs[LANES]), THREADS);

@@ -56,7 +56,7 @@ static size_t packed_bytes(const ig_step *step)
 {
     ig_gather gather = gather_of(step);
     const ig_conv_sizes *sizes = &gather.sizes;
-    return ig_bias_bytes(sizes, 0) +
+    return ig_bias_bytes(sizes) +
            (size_t)(sizes->groups * gather.steps * sizes->packed_filters * STEP_BYTES);
 }
 
@@ -77,8 +77,7 @@ static void pack(const ig_step *step, void *packed)
     for (int64_t at = 0; at < sizes->groups * sizes->filters; at++) {
         int64_t group = at / sizes->filters, filter = at % sizes->filters,
                 column = ig_packed_filter(sizes, filter);
-        char *weights =
-            (char *)packed + ig_bias_bytes(sizes, 0) + group * gather.steps * step_bytes;
+        char *weights = (char *)packed + ig_bias_bytes(sizes) + group * gather.steps * step_bytes;
         for (int64_t channel = 0; channel < sizes->channels; channel++)
             for (int64_t tap = 0; tap < sizes->taps; tap++) {
                 int64_t byte =

@@ -41,7 +41,7 @@ static size_t packed_bytes(const ig_step *step)
 {
     ig_gather gather = gather_of(step);
     const ig_conv_sizes *sizes = &gather.sizes;
-    return ig_bias_bytes(sizes, 0) +
+    return ig_bias_bytes(sizes) +
            (size_t)(sizes->groups * gather.steps * STEP_DEPTH * sizes->packed_filters) *
                sizeof(float);
 }
@@ -50,7 +50,7 @@ static void pack(const ig_step *step, void *packed)
 {
     ig_gather gather = gather_of(step);
     const ig_conv_sizes *sizes = &gather.sizes;
-    float *weights = (float *)packed + ig_bias_bytes(sizes, 0) / sizeof(float);
+    float *weights = (float *)packed + ig_bias_bytes(sizes) / sizeof(float);
     ig_pack_bias(sizes, packed);
     for (int64_t at = 0; at < sizes->groups * sizes->filters; at++) {
         int64_t group = at / sizes->filters, filter = at % sizes->filters,

@@ -76,7 +76,7 @@ ingot_status ig_bind_gather(ig_binding *b, const ig_gather *gather, ingot_error 
     const ig_tile *tile = &gather->set->tiles[b->tactic->knobs[IG_TILE]];
     ig_tiled_problem problem = problem_of(gather, b->operands->dim_values);
     ig_gather_arguments *arguments = b->arguments;
-    IG_TRY(ig_bind_conv(b, &gather->sizes, 0, &arguments->conv, error));
+    IG_TRY(ig_bind_conv(b, &gather->sizes, &arguments->conv, error));
     arguments->partials = b->operands->workspace;
     arguments->groups = (int)problem.batch;
     arguments->steps = (int)problem.steps;

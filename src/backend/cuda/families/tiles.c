@@ -58,7 +58,7 @@ static int best_parts(const ig_proposal *p, const ig_tile_set *set, const ig_til
 void ig_propose_tiles(ig_proposal *proposal, const ig_tile_set *set,
                       const ig_tiled_problem *problem, int most)
 {
-    bool every = most && proposal->step->every_tactic;
+    bool every = most && proposal->step->every_tactic, first = true;
     for (unsigned left = (1u << set->count) - 1; left && (most-- > 0 || every);) {
         int best = -1, parts = 1;
         double least = INFINITY, cost;
@@ -74,6 +74,8 @@ void ig_propose_tiles(ig_proposal *proposal, const ig_tile_set *set,
         /* It is the same code, so a second opinion costs no compilation. */
         if (parts > 1 || (every && problem->may_split && problem->steps > 1))
             ig_propose(proposal, best, parts > 1 ? parts / 2 : 2);
+        if (parts > 1 && first) ig_propose(proposal, best, 1); /* needs no workspace */
+        first = false;
     }
 }
 

@@ -65,14 +65,12 @@ void ig_write_wgmma_entry(ig_emitter *e, const ig_wgmma_tile *tile, const int ow
     ig_add_entry(e, name, shared_bytes);
 }
 
-/* The last tile of a step may run past the filters, into the next step's or the slack at the end.
- */
+/* For filters that are not there, the last tile's bias runs on into the weights, to no effect. */
 size_t ig_wgmma_packed_bytes(const ig_step *step)
 {
     ig_conv_sizes sizes = ig_conv_sizes_of(step, FILTER_BLOCK);
     ig_wgmma_problem problem = ig_wgmma_problem_of(step, 1);
-    return ig_bias_bytes(&sizes, IG_WGMMA_MAX_COLUMNS) +
-           (size_t)((problem.steps * problem.filters + IG_WGMMA_MAX_COLUMNS) * problem.row_bytes);
+    return ig_bias_bytes(&sizes) + (size_t)(problem.steps * problem.filters * problem.row_bytes);
 }
 
 void ig_wgmma_pack(const ig_step *step, void *packed)
@@ -80,7 +78,7 @@ void ig_wgmma_pack(const ig_step *step, void *packed)
     ig_conv_sizes sizes = ig_conv_sizes_of(step, FILTER_BLOCK);
     ig_wgmma_problem problem = ig_wgmma_problem_of(step, 1);
     ingot_dtype dtype = step->node->inputs[0]->type.dtype;
-    char *weights = (char *)packed + ig_bias_bytes(&sizes, IG_WGMMA_MAX_COLUMNS);
+    char *weights = (char *)packed + ig_bias_bytes(&sizes);
     int64_t blocks = problem.steps / sizes.taps,
             row_channels = problem.row_bytes / (int64_t)sizes.element_bytes;
     ig_pack_bias(&sizes, packed);
@@ -108,7 +106,7 @@ ingot_status ig_bind_wgmma(const ig_binding *b, ig_wgmma_problem *problem, ingot
 {
     ig_conv_sizes sizes = ig_conv_sizes_of(b->step, FILTER_BLOCK);
     ig_wgmma_arguments *w = &((ig_wgmma_fixed *)b->arguments)->wgmma;
-    IG_TRY(ig_bind_conv(b, &sizes, IG_WGMMA_MAX_COLUMNS, &w->conv, error));
+    IG_TRY(ig_bind_conv(b, &sizes, &w->conv, error));
     *problem = ig_wgmma_problem_of(b->step, w->conv.g.pixels);
     w->steps = (int)problem->steps;
     w->channel_blocks = (int)(problem->steps / sizes.taps);

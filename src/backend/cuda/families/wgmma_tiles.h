@@ -4,8 +4,6 @@
 
 #include "backend/cuda/runtime.h"
 
-enum { IG_WGMMA_MAX_COLUMNS = 256 };
-
 /* As the kernel's Tile. `resident` blocks share a multiprocessor. */
 typedef struct {
     int groups, slabs, columns, resident, split;

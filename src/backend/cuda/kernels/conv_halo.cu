@@ -69,8 +69,8 @@ template <class T> INLINE void feed_weights(const ig_wgmma_arguments &w, u32 sha
                 ROLLED_FOR (int tap = 0; tap < plane_taps;
                             tap++, weights += tap_bytes, ring.advance()) {
                     barrier_wait(ring.empty(), ring.phase);
-                    barrier_expect(ring.full(), T::COLUMNS * ROW_BYTES);
-                    copy_bytes(ring.data(), weights, T::COLUMNS * ROW_BYTES, ring.full());
+                    barrier_expect(ring.full(), weight_bytes<T>(w, tile));
+                    copy_bytes(ring.data(), weights, weight_bytes<T>(w, tile), ring.full());
                 }
             }
 }

@@ -28,10 +28,10 @@ template <class T> INLINE Share share_of(const ig_wgmma_arguments &w)
             w.steps * (part + 1) / T::SPLIT - first};
 }
 
-template <class T> INLINE void feed_weights(const Ring<T> &ring, const char *weights)
+template <class T> INLINE void feed_weights(const Ring<T> &ring, const char *weights, u32 bytes)
 {
-    barrier_expect(ring.full(), T::STAGE_BYTES);
-    copy_bytes(ring.data() + T::WEIGHTS_AT, weights, T::COLUMNS * ROW_BYTES, ring.full());
+    barrier_expect(ring.full(), T::WEIGHTS_AT + bytes);
+    copy_bytes(ring.data() + T::WEIGHTS_AT, weights, bytes, ring.full());
 }
 
 template <class T> INLINE void feed(const Arguments &a, u32 shared)
@@ -49,7 +49,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
         first_weights + (u32)share.first_tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
     ROLLED_FOR (Ring<T> early = {shared, 0, 0}; early.stage < fed;
                 early.stage++, weights += step_bytes)
-        feed_weights(early, weights);
+        feed_weights(early, weights, weight_bytes<T>(w, share.first_tile));
 
     const u32 own_row = T::PAIRED ? blockIdx.x % 2 * (T::ROWS / 2) : 0;
     Ring<T> ring = {shared, 0, 1};
@@ -57,6 +57,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
         u32 pixel = tile / w.column_tiles * T::ROWS + own_row,
             tap = T::SPLIT > 1 ? share.first_step / w.channel_blocks : 0;
         weights = first_weights + tile % w.column_tiles * (T::COLUMNS * ROW_BYTES);
+        const u32 bytes = weight_bytes<T>(w, tile);
         Corner corner = {};
         if (w.load != IG_LOAD_ROWS) corner = corner_of(g, pixel);
         int block = T::SPLIT > 1 ? share.first_step % w.channel_blocks : 0;
@@ -68,7 +69,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
                 fed--;
             } else {
                 barrier_wait(ring.empty(), ring.phase);
-                feed_weights(ring, weights);
+                feed_weights(ring, weights, bytes);
             }
             int channel = block * (ROW_BYTES / sizeof(Input));
             u16 dx = x * g.dilation[2], dy = y * g.dilation[1], dz = z * g.dilation[0];

@@ -62,6 +62,14 @@ template <class T> INLINE void init_ring(u32 base, int feeders, int drainers)
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+// Of one step. The last tile may have fewer filters; what the rest of its stage holds goes only
+// into sums that are dropped.
+template <class T> INLINE u32 weight_bytes(const ig_wgmma_arguments &w, u32 tile)
+{
+    return smaller<u32>(T::COLUMNS, w.conv.g.packed_filters - tile % w.column_tiles * T::COLUMNS) *
+           ROW_BYTES;
+}
+
 // The shuffle tells the compiler that it is uniform.
 INLINE int warpgroup() { return __shfl_sync(~0u, threadIdx.x / 128, 0); }
 
