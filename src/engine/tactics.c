@@ -224,7 +224,7 @@ static ingot_status choose(chooser *c, ig_choice *choices, ingot_error *error)
     c->first_twins = signatures ? ig_first_twins(signatures, c->step_count, &c->arena) : NULL;
     c->contests = IG_ARENA_NEW(&c->arena, ig_contest, c->step_count);
     bool *settled = IG_ARENA_NEW(&c->arena, bool, c->step_count);
-    if (!c->first_twins || !c->contests || !settled) return IG_NO_MEMORY(error);
+    if (!signatures || !c->first_twins || !c->contests || !settled) return IG_NO_MEMORY(error);
     if (c->precedent) IG_TRY(follow_precedent(c, signatures, choices, settled, error));
     for (size_t i = 0; i < c->step_count; i++)
         if (c->first_twins[i] == i && !settled[i]) IG_TRY(propose(c, i, signatures[i], error));

@@ -83,7 +83,7 @@ ig_value *ig_transpose(ig_builder *b, ig_value *x, const int *order)
     ig_dim dims[INGOT_MAX_RANK];
     unsigned seen = 0;
     for (int axis = 0; axis < x->type.rank; axis++) {
-        if (!ig_check_axis(b, x, order[axis])) return &b->placeholder;
+        if (!ig_check_axis(b, x, order[axis]) || order[axis] < 0) return &b->placeholder;
         if (seen >> order[axis] & 1)
             return ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "axis %d is in the permutation twice",
                                    order[axis]);

@@ -60,11 +60,11 @@ void ig_propose_tiles(ig_proposal *proposal, const ig_tile_set *set,
 {
     bool every = most && proposal->step->every_tactic, first = true;
     for (unsigned left = (1u << set->count) - 1; left && (most-- > 0 || every);) {
-        int best = -1, parts = 1;
+        int first_left = __builtin_ctz(left), best = first_left, parts = 1;
         double least = INFINITY, cost;
         for (int i = 0; i < set->count; i++) {
             int own_parts = best_parts(proposal, set, &set->tiles[i], problem, &cost);
-            if (!(left >> i & 1) || (best >= 0 && cost >= least)) continue;
+            if (!(left >> i & 1) || (i > first_left && cost >= least)) continue;
             best = i;
             parts = own_parts;
             least = cost;
