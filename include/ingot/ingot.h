@@ -13,6 +13,7 @@
 #ifndef INGOT_INGOT_H
 #define INGOT_INGOT_H
 
+#include "ingot/calibration.h"
 #include "ingot/context.h"
 #include "ingot/device.h"
 #include "ingot/edit.h"
@@ -21,7 +22,9 @@
 #include "ingot/network.h"
 #include "ingot/options.h"
 #include "ingot/plugin.h"
+#include "ingot/samples.h"
 #include "ingot/types.h"
+#include "ingot/verify.h"
 #include "ingot/weights.h"
 
 #endif

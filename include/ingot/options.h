@@ -7,14 +7,15 @@
 
 typedef struct ingot_options ingot_options;
 
-/* On the CPU every precision means FP32 arithmetic. Sums are kept in FP32 everywhere. */
+/* On the CPU every float precision means FP32 arithmetic. Float sums are FP32 everywhere. */
 typedef enum {
     INGOT_PRECISION_DEFAULT =
         0, /* the model's own types, with TF32 products where a GPU has them */
     INGOT_PRECISION_FP32 = 1,
     INGOT_PRECISION_TF32 = 2,
     INGOT_PRECISION_FP16 = 3,
-    INGOT_PRECISION_BF16 = 4
+    INGOT_PRECISION_BF16 = 4,
+    INGOT_PRECISION_INT8 = 5 /* needs a calibration, or a model that has its own scales */
 } ingot_precision;
 
 /* The kernels that a GPU may use. A tier is a ceiling: a card that lacks it takes its own best. */

@@ -119,6 +119,18 @@ INGOT_API size_t ingot_vision_pending(const ingot_vision *vision);
 /* The stream that reads frames in device memory. Make it wait for work that still writes them. */
 INGOT_API void *ingot_vision_stream(const ingot_vision *vision);
 
+/* ---- Samples, for ingot_calibrate and ingot_engine_verify ---- */
+
+/* As ingot_vision_create, with the step before the model alone, so that any outputs will do. */
+INGOT_API ingot_status ingot_vision_create_preparer(const ingot_engine *engine,
+                                                    ingot_vision_task task,
+                                                    const ingot_vision_options *options,
+                                                    ingot_vision **out, ingot_error *error);
+/* What the model would get for 1 to `batch` frames. It is valid until the next call. */
+INGOT_API ingot_status ingot_vision_prepare(ingot_vision *preparer, const ingot_frame *frames,
+                                            size_t count, ingot_host_tensor *input,
+                                            ingot_error *error);
+
 /* ---- Volumes ---- */
 
 /* In host memory, as [channels][depth][height][width], which is the order of the model's axes. */

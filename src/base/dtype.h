@@ -10,6 +10,16 @@ bool ig_dtype_is_float(ingot_dtype dtype);
 bool ig_dtype_is_signed(ingot_dtype dtype);
 /* FP16 or BF16. */
 bool ig_dtype_is_narrow(ingot_dtype dtype);
+/* INT8 or UINT8. */
+static inline bool ig_dtype_is_byte(ingot_dtype dtype)
+{
+    return dtype == INGOT_INT8 || dtype == INGOT_UINT8;
+}
+/* The least value of such a type. The greatest is UINT8_MAX more. */
+static inline int ig_least_byte(ingot_dtype dtype)
+{
+    return dtype == INGOT_INT8 ? INT8_MIN : 0;
+}
 /* The type that holds an element inside a scalar program: FP32 for the narrow floats. */
 ingot_dtype ig_register_type(ingot_dtype dtype);
 

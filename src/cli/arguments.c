@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVERY = 0xffff, BUILDS = EVERY & ~CLI_REFIT, TAKES_INPUTS = CLI_RUN | CLI_BENCH };
+enum { TAKES_INPUTS = CLI_RUN | CLI_BENCH };
+enum { HELP_COLUMN = 40 };
 static const double default_duration = 2;
 
 typedef enum {
@@ -29,6 +30,12 @@ typedef enum {
     NEXT_PROFILE,
     OUTPUT,
     STRIP,
+    CALIBRATE,
+    CALIBRATION_METHOD,
+    ERROR_BUDGET,
+    LAYER_PRECISION,
+    SAVE_CALIBRATION,
+    TOLERANCE,
     DURATION,
     PROFILE,
     TRACE,
@@ -45,34 +52,45 @@ static const cli_option known_options[] = {
     {DESTINATION, CLI_BENCH, "-o", "DIR", "write the last run's outputs there, as `run` does"},
     {DESTINATION, CLI_VISION, "-o", "DIR", "write annotated pictures and other results there"},
     {INPUT, TAKES_INPUTS, "--input", "NAME=FILE", "an input by its name; repeatable"},
-    {DEVICE, EVERY, "--device", "auto|cpu|cuda[:N]",
+    {DEVICE, CLI_EVERY, "--device", "auto|cpu|cuda[:N]",
      "default: a GPU if one is usable, else the CPU"},
-    {CUDA_TIER, EVERY, "--cuda-tier", "TIER", "best, or as an older GPU: mma, turing or plain"},
-    {THREADS, EVERY, "--threads", "N", "CPU threads; default: one a core"},
-    {PLUGIN, EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
-    {OPT_LEVEL, BUILDS, "--opt-level", "0|1|2|3",
+    {CUDA_TIER, CLI_EVERY, "--cuda-tier", "TIER", "best, or as an older GPU: mma, turing or plain"},
+    {THREADS, CLI_EVERY, "--threads", "N", "CPU threads; default: one a core"},
+    {PLUGIN, CLI_EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
+    {OPT_LEVEL, CLI_BUILDS, "--opt-level", "0|1|2|3",
      "how many tactics to time, from none to all; default: 2"},
-    {TIMING_CACHE, BUILDS, "--timing-cache", "FILE",
+    {TIMING_CACHE, CLI_BUILDS, "--timing-cache", "FILE",
      "take timings from this file, and add new ones to it"},
-    {WORKSPACE, BUILDS, "--workspace", "SIZE",
+    {WORKSPACE, CLI_BUILDS, "--workspace", "SIZE",
      "the most scratch memory for a layer, such as 0, 64M or 1G"},
-    {PRECISION, BUILDS, "--precision", "fp32|tf32|fp16|bf16",
+    {PRECISION, CLI_BUILDS, "--precision", "fp32|tf32|fp16|bf16|int8",
      "default: the model's types, with TF32 products"},
-    {IO_TYPE, BUILDS, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
-    {SHAPE, BUILDS, "--shape", "NAME=1x3x224x224",
+    {IO_TYPE, CLI_BUILDS, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
+    {SHAPE, CLI_BUILDS, "--shape", "NAME=1x3x224x224",
      "an input's shape (-1 stays dynamic), or NAME=MIN,OPT,MAX; repeatable"},
-    {NEXT_PROFILE, BUILDS, "--next-profile", NULL, "later shapes are those of another profile"},
-    {OUTPUT, BUILDS, "--output", "NAME", "make this tensor an output; repeatable"},
+    {NEXT_PROFILE, CLI_BUILDS, "--next-profile", NULL, "later shapes are those of another profile"},
+    {OUTPUT, CLI_BUILDS, "--output", "NAME", "make this tensor an output; repeatable"},
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
+    {CALIBRATE, CLI_BUILDS, "--calibrate", "PATH",
+     "for int8: pictures, .npy files or a cache; repeatable"},
+    {CALIBRATION_METHOD, CLI_BUILDS, "--calibration-method", "NAME",
+     "least-error (the default), entropy, percentile or min-max"},
+    {ERROR_BUDGET, CLI_BUILDS, "--error-budget", "X",
+     "keep layers float until the error is at most this; default: 0.1"},
+    {LAYER_PRECISION, CLI_BUILDS, "--layer-precision", "NAME=int8|fp32",
+     "whatever the budget; * is any text; repeatable"},
+    {SAVE_CALIBRATION, CLI_BUILDS, "--save-calibration", "FILE",
+     "write a cache in TensorRT's format"},
+    {TOLERANCE, CLI_VERIFY, "--tolerance", "X", "of the relative error; default: by the precision"},
     {DURATION, CLI_BENCH, "--duration", "SECONDS", "how long to measure; default: 2"},
     {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer, and give advice"},
     {TRACE, CLI_BENCH, "--trace", "FILE", "write that profile as a Chrome trace"},
     {HTML, CLI_BENCH, "--html", "FILE", "write that profile as a page with a chart and the graph"},
-    {JSON, EVERY & ~CLI_VISION, "--json", NULL, "print the result as one JSON object"},
+    {JSON, CLI_EVERY & ~CLI_VISION, "--json", NULL, "print the result as one JSON object"},
     {JSON, CLI_VISION, "--json", NULL, "print one line of JSON for each picture"},
-    {VERBOSE, EVERY, "--verbose", NULL, "show the debug log"},
-    {QUIET, EVERY, "--quiet", NULL, "show no notes and no progress"},
-    {HELP, EVERY, "--help", NULL, "show this help"},
+    {VERBOSE, CLI_EVERY, "--verbose", NULL, "show the debug log"},
+    {QUIET, CLI_EVERY, "--quiet", NULL, "show no notes and no progress"},
+    {HELP, CLI_EVERY, "--help", NULL, "show this help"},
     {0}};
 static const cli_option *const option_tables[] = {known_options, cli_vision_options};
 
@@ -81,11 +99,9 @@ typedef struct {
     int value;
 } choice;
 
-static const choice precisions[] = {{"fp32", INGOT_PRECISION_FP32},
-                                    {"tf32", INGOT_PRECISION_TF32},
-                                    {"fp16", INGOT_PRECISION_FP16},
-                                    {"bf16", INGOT_PRECISION_BF16},
-                                    {NULL, 0}};
+static const choice precisions[] = {{"fp32", INGOT_PRECISION_FP32}, {"tf32", INGOT_PRECISION_TF32},
+                                    {"fp16", INGOT_PRECISION_FP16}, {"bf16", INGOT_PRECISION_BF16},
+                                    {"int8", INGOT_PRECISION_INT8}, {NULL, 0}};
 static const choice io_types[] = {
     {"fp32", INGOT_FLOAT32}, {"fp16", INGOT_FLOAT16}, {"bf16", INGOT_BFLOAT16}, {NULL, 0}};
 
@@ -111,6 +127,17 @@ bool cli_read_count(const char **text, int64_t *count)
     *count = strtoll(*text, &end, 10);
     *text = end;
     return errno == 0;
+}
+
+ingot_status cli_read_choice(const char *text, const char *const *words, size_t count, int *chosen,
+                             ingot_error *error)
+{
+    cli_error_set(error, "it takes one of");
+    for (*chosen = 0; (size_t)*chosen < count; ++*chosen) {
+        if (strcmp(text, words[*chosen]) == 0) return INGOT_OK;
+        cli_error_append(error, "%s %s", *chosen ? "," : "", words[*chosen]);
+    }
+    return INGOT_INVALID_ARGUMENT;
 }
 
 static bool read_dims(const char **text, ingot_shape *shape)
@@ -195,13 +222,47 @@ static ingot_status set_cuda_tier(ingot_options *options, const char *value, ing
     return ingot_options_set_cuda_tier(options, tier, error);
 }
 
-static ingot_status set_duration(cli_arguments *arguments, const char *value, ingot_error *error)
+static bool read_amount(const char *text, double *amount)
 {
     char *end;
-    arguments->duration = strtod(value, &end);
-    if (end == value || *end || !isfinite(arguments->duration) || arguments->duration < 0)
-        return CLI_FAIL(error, "--duration takes a number of seconds, not '%s'", value);
-    return INGOT_OK;
+    *amount = strtod(text, &end);
+    return end != text && !*end && *amount >= 0;
+}
+
+static ingot_status set_layer_precision(ingot_options *options, const cli_option *known,
+                                        const char *value, ingot_error *error)
+{
+    const char *equals = strrchr(value, '=');
+    if (!equals || !choose(precisions, equals + 1)) return refuse_value(known, value, error);
+    char *pattern = strndup(value, (size_t)(equals - value));
+    if (!pattern) return CLI_NO_MEMORY(error);
+    ingot_status status =
+        ingot_options_set_layer_precision(options, pattern, choose(precisions, equals + 1), error);
+    free(pattern);
+    return status;
+}
+
+static ingot_status tune_calibration(cli_arguments *arguments, const cli_option *known,
+                                     const char *value, ingot_error *error)
+{
+    /* In the order of the library's enumeration. */
+    static const char *const methods[] = {"least-error", "entropy", "percentile", "min-max"};
+    int method;
+    double budget;
+    arguments->needs_calibration = known->flag;
+    switch (known->id) {
+    case LAYER_PRECISION: return set_layer_precision(arguments->options, known, value, error);
+    case ERROR_BUDGET:
+        if (!read_amount(value, &budget))
+            return CLI_FAIL(error, "--error-budget takes a share such as 0.05, or inf, not '%s'",
+                            value);
+        return ingot_options_set_error_budget(arguments->options, budget, error);
+    case CALIBRATION_METHOD:
+        if (cli_read_choice(value, methods, CLI_COUNT(methods), &method, error) != INGOT_OK)
+            return CLI_FAIL(error, "%s %s: %s", known->flag, value, error->message);
+        return ingot_options_set_calibration_method(arguments->options, method, error);
+    default: arguments->saved_calibration = value; return INGOT_OK;
+    }
 }
 
 static ingot_status apply(cli_arguments *arguments, const cli_option *known, const char *value,
@@ -221,10 +282,23 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
     case WORKSPACE: return set_workspace(options, value, error);
     case SHAPE: return add_shape(arguments, known, value, error);
     case OUTPUT: return ingot_options_add_output(options, value, error);
-    case DURATION: return set_duration(arguments, value, error);
+    case CALIBRATION_METHOD:
+    case ERROR_BUDGET:
+    case LAYER_PRECISION:
+    case SAVE_CALIBRATION: return tune_calibration(arguments, known, value, error);
+    case CALIBRATE:
+        arguments->calibration_paths.items[arguments->calibration_paths.count++] = value;
+        break;
+    case DURATION:
+        if (read_amount(value, &arguments->duration) && isfinite(arguments->duration)) break;
+        return CLI_FAIL(error, "--duration takes a number of seconds, not '%s'", value);
+    case TOLERANCE:
+        if (read_amount(value, &arguments->tolerance) && arguments->tolerance > 0) break;
+        return CLI_FAIL(error, "--tolerance takes a share such as 0.01, not '%s'", value);
     case PRECISION:
-        if (!choose(precisions, value)) return refuse_value(known, value, error);
-        return ingot_options_set_precision(options, choose(precisions, value), error);
+        arguments->precision = choose(precisions, value);
+        if (!arguments->precision) return refuse_value(known, value, error);
+        return ingot_options_set_precision(options, arguments->precision, error);
     case IO_TYPE:
         arguments->io_type = choose(io_types, value);
         if (!arguments->io_type) return refuse_value(known, value, error);
@@ -283,11 +357,28 @@ static ingot_status take_file(cli_arguments *arguments, const char *word, ingot_
 {
     if (!arguments->model)
         arguments->model = word;
-    else if (arguments->command & (TAKES_INPUTS | CLI_VISION | CLI_REFIT))
+    else if (arguments->command & (TAKES_INPUTS | CLI_VISION | CLI_REFIT | CLI_VERIFY))
         arguments->files[arguments->file_count++] = word;
     else
         return CLI_FAIL(error, "unexpected argument '%s' after the model", word);
     return INGOT_OK;
+}
+
+static ingot_status check_whole(const cli_arguments *arguments, ingot_error *error)
+{
+    cli_command command = arguments->command;
+    if (command == CLI_REFIT && arguments->file_count != 1)
+        return CLI_FAIL(error, "refit takes two files: the engine, and its new weights");
+    if (!arguments->model) return CLI_FAIL(error, "no MODEL is given");
+    if (command & (CLI_BUILD | CLI_REFIT) && !arguments->destination)
+        return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
+    if (command == CLI_VERIFY && !arguments->file_count)
+        return CLI_FAIL(error, "no SAMPLE is given: name pictures or .npy files to verify on");
+    if (arguments->calibration_paths.count && arguments->precision != INGOT_PRECISION_INT8)
+        return CLI_FAIL(error, "--calibrate is for --precision int8");
+    if (!arguments->calibration_paths.count && arguments->needs_calibration)
+        return CLI_FAIL(error, "%s is for --calibrate", arguments->needs_calibration);
+    return cli_vision_flags_check(arguments, error);
 }
 
 ingot_status cli_arguments_parse(cli_command command, int count, char **words, cli_arguments *out,
@@ -298,11 +389,13 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
                            .shapes = calloc(most, sizeof *out->shapes),
                            .files = calloc(most, sizeof *out->files),
                            .named_files = calloc(most, sizeof *out->named_files),
+                           .calibration_paths = {calloc(most, sizeof(const char *))},
                            .duration = default_duration,
                            .verbosity = CLI_NORMAL};
-    if (!out->shapes || !out->files || !out->named_files) return CLI_NO_MEMORY(error);
+    if (!out->shapes || !out->files || !out->named_files || !out->calibration_paths.items)
+        return CLI_NO_MEMORY(error);
     CLI_TRY(ingot_options_create(&out->options, error));
-    if (command & CLI_VISION) CLI_TRY(cli_vision_flags_create(&out->vision, error));
+    CLI_TRY(cli_vision_flags_create(command, &out->vision, error));
     bool options_ended = false;
     for (int at = 0; at < count && !out->help; at++) {
         if (options_ended || words[at][0] != '-')
@@ -312,13 +405,7 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
         else
             CLI_TRY(take_option(out, count, words, &at, error));
     }
-    if (out->help) return INGOT_OK;
-    if (command == CLI_REFIT && out->file_count != 1)
-        return CLI_FAIL(error, "refit takes two files: the engine, and its new weights");
-    if (!out->model) return CLI_FAIL(error, "no MODEL is given");
-    if (command & (CLI_BUILD | CLI_REFIT) && !out->destination)
-        return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
-    return out->vision ? cli_vision_flags_check(out, error) : INGOT_OK;
+    return out->help ? INGOT_OK : check_whole(out, error);
 }
 
 ingot_status cli_arguments_pass_shapes(const cli_arguments *arguments, ingot_error *error)
@@ -339,6 +426,7 @@ void cli_arguments_free(cli_arguments *arguments)
     free(arguments->shapes);
     free(arguments->files);
     free(arguments->named_files);
+    free(arguments->calibration_paths.items);
     ingot_options_free(arguments->options);
     cli_vision_flags_free(arguments->vision);
 }
@@ -349,6 +437,6 @@ void cli_print_options(cli_command command)
         for (const cli_option *known = option_tables[i]; known->flag; known++) {
             if (!(known->commands & command)) continue;
             int used = printf("  %s %s", known->flag, known->value ? known->value : "");
-            printf("%*s%s\n", 35 - used, "", known->help);
+            printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", known->help);
         }
 }

@@ -12,9 +12,20 @@ typedef enum {
     CLI_DETECT = 16,
     CLI_SEGMENT = 32,
     CLI_CLASSIFY = 64,
-    CLI_REFIT = 128
+    CLI_REFIT = 128,
+    CLI_VERIFY = 256
 } cli_command;
-enum { CLI_VISION = CLI_DETECT | CLI_SEGMENT | CLI_CLASSIFY, CLI_FIRST_VISION_OPTION = 100 };
+enum {
+    CLI_VISION = CLI_DETECT | CLI_SEGMENT | CLI_CLASSIFY,
+    CLI_EVERY = 0xffff,
+    CLI_BUILDS = CLI_EVERY & ~CLI_REFIT,
+    CLI_FIRST_VISION_OPTION = 100
+};
+
+typedef struct {
+    const char **items;
+    size_t count;
+} cli_paths;
 
 typedef struct {
     int id;
@@ -41,8 +52,12 @@ typedef struct {
     size_t last_profile;
     bool has_profiles; /* the shapes are then limits for the build, and not those of one run */
     size_t shape_count, file_count, named_file_count;
-    cli_vision_flags *vision; /* NULL for the other commands */
-    double duration;
+    cli_paths calibration_paths;
+    const char *saved_calibration;
+    const char *needs_calibration; /* a flag that was given, and means nothing without one */
+    ingot_precision precision;
+    cli_vision_flags *vision;
+    double duration, tolerance;
     cli_verbosity verbosity;
     bool json, profile, help;
 } cli_arguments;
@@ -56,6 +71,9 @@ void cli_arguments_free(cli_arguments *arguments);
 void cli_print_options(cli_command command);
 /* Reads plain digits and moves past them. */
 bool cli_read_count(const char **text, int64_t *count);
+/* One of `words`, by its index; the error lists them. */
+ingot_status cli_read_choice(const char *text, const char *const *words, size_t count, int *chosen,
+                             ingot_error *error);
 /* As --precision spells it, or "default". */
 const char *cli_precision_name(ingot_precision precision);
 

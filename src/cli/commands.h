@@ -9,6 +9,7 @@ ingot_status cli_refit(cli_session *session, ingot_error *error);
 ingot_status cli_run(cli_session *session, ingot_error *error);
 ingot_status cli_bench(cli_session *session, ingot_error *error);
 ingot_status cli_inspect(cli_session *session, ingot_error *error);
+ingot_status cli_verify(cli_session *session, ingot_error *error);
 /* Detects, segments or classifies, as the arguments say. */
 ingot_status cli_see(cli_session *session, ingot_error *error);
 

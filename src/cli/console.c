@@ -96,6 +96,15 @@ void cli_note(const char *format, ...)
     va_end(args);
 }
 
+void cli_note_lines(const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        cli_note("%.*s", (int)length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
 void cli_warn(const char *format, ...)
 {
     va_list args;

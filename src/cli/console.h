@@ -27,6 +27,8 @@ typedef enum { CLI_QUIET, CLI_NORMAL, CLI_VERBOSE } cli_verbosity;
 /* Shows the library's log and, on a terminal, its progress. */
 void cli_console_attach(ingot_options *options, cli_verbosity verbosity);
 CLI_PRINTF(1) void cli_note(const char *format, ...);
+/* A note for each line. */
+void cli_note_lines(const char *text);
 /* Shown even with --quiet. */
 CLI_PRINTF(1) void cli_warn(const char *format, ...);
 /* An ingot_log_fn and an ingot_progress_fn. Any thread may call these, as it may the two above. */

@@ -36,6 +36,10 @@ static const command commands[] = {
     {"inspect", CLI_INSPECT, cli_inspect, "MODEL", "List inputs, outputs, layers and tactics",
      "A layer is one kernel, and may cover many nodes of the model. Sizes are assumed for the\n"
      "dynamic dimensions that --shape leaves open."},
+    {"verify", CLI_VERIFY, cli_verify, "MODEL SAMPLE...",
+     "Find the first layer that drifts from FP32",
+     "A SAMPLE is a picture, a .npy file, or a folder of either. The exit status is 1 if a tensor\n"
+     "drifts or overflows."},
     {"detect", CLI_DETECT, cli_see, "MODEL SOURCE... [-o DIR]", "Find objects, with a YOLO model",
      SOURCE_HELP},
     {"segment", CLI_SEGMENT, cli_see, "MODEL SOURCE... [-o DIR]",

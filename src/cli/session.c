@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "accuracy/calibrate.h"
 #include "inputs.h"
 #include "text.h"
 
@@ -24,15 +25,19 @@ static ingot_status list_inputs(cli_session *session, ingot_error *error)
     return INGOT_OK;
 }
 
-/* Builds the network if there is one, else loads MODEL. */
-static ingot_status make_engine(cli_session *session, ingot_error *error)
+static ingot_status build_or_load(cli_session *session, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
+    if (arguments->calibration_paths.count) CLI_TRY(cli_calibrate(session, error));
+    return session->network
+               ? ingot_engine_build(session->network, arguments->options, &session->engine, error)
+               : ingot_engine_load(arguments->model, arguments->options, &session->engine, error);
+}
+
+static ingot_status make_engine(cli_session *session, ingot_error *error)
+{
     cli_hold_interrupts();
-    ingot_status status =
-        session->network
-            ? ingot_engine_build(session->network, arguments->options, &session->engine, error)
-            : ingot_engine_load(arguments->model, arguments->options, &session->engine, error);
+    ingot_status status = build_or_load(session, error);
     cli_release_interrupts();
     cli_clear_progress();
     CLI_TRY(cli_check_interrupt(error));
@@ -169,6 +174,7 @@ void cli_session_close(cli_session *session)
     free_ports(session->engine, session->inputs, session->input_count);
     free_ports(session->engine, session->outputs, session->output_count);
     ingot_engine_free(session->engine);
+    ingot_calibration_free(session->calibration);
     ingot_network_free(session->network);
 }
 
@@ -209,5 +215,6 @@ cJSON *cli_session_report(const cli_session *session)
                             session->prepare_seconds);
     if (cuda) cJSON_AddNumberToObject(report, "driver_seconds", info->driver_seconds);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);
+    if (session->calibration) cli_json_add_calibration(report, session->calibration);
     return report;
 }

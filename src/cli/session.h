@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const cli_arguments *arguments;
     ingot_network *network; /* NULL where MODEL is an engine */
+    ingot_calibration *calibration;
     ingot_engine *engine;
     ingot_context *context;
     cli_port *inputs, *outputs;

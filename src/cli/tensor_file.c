@@ -28,7 +28,7 @@ static ingot_status read_stream(FILE *file, unsigned char **data, size_t *size, 
     }
 }
 
-static bool has_extension(const char *path, const char *extension)
+bool cli_has_extension(const char *path, const char *extension)
 {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, extension) == 0;
@@ -95,7 +95,7 @@ static ingot_status parse(const char *path, cli_bytes file, const ingot_tensor_i
     if (cli_is_npy(file)) return cli_npy_parse(file, out, error);
     raw_unit unit;
     CLI_TRY(measure_unit(expected, &unit, error));
-    bool named_npy = has_extension(path, ".npy"), named_pb = has_extension(path, ".pb");
+    bool named_npy = cli_has_extension(path, ".npy"), named_pb = cli_has_extension(path, ".pb");
     if (!named_npy && !named_pb && !unit.dynamic_count && file.size == unit.tensor.bytes)
         return parse_raw(file, expected, &unit, out, error);
     if (!file.size) return CLI_FAIL(error, "it is empty");

@@ -16,6 +16,8 @@ typedef struct {
 ingot_status cli_tensor_read(const char *path, const ingot_tensor_info *expected, cli_tensor *out,
                              ingot_error *error);
 
+/* In any capitals. */
+bool cli_has_extension(const char *path, const char *extension);
 bool cli_is_npy(cli_bytes file);
 ingot_status cli_npy_parse(cli_bytes file, cli_tensor *out, ingot_error *error);
 /* Not for bfloat16. A failure shows in ferror. */

@@ -1,8 +1,10 @@
 #include "engine/engine.h"
 
+#include "engine/accuracy/calibration.h"
 #include "engine/arguments.h"
 #include "engine/network.h"
 #include "engine/plan_format.h"
+#include "graph/serialize.h"
 #include "graph/shapes.h"
 
 #include <stdlib.h>
@@ -92,6 +94,25 @@ ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, i
     return list_profiles(engine, recipe, error);
 }
 
+ingot_status ig_engine_recipe(const ingot_engine *engine, ig_recipe *out, ingot_error *error)
+{
+    const ig_section *stored = ig_container_find(&engine->file, IG_SECTION_OPTIONS);
+    ig_bytes own = {engine->encoded_recipe.data, engine->encoded_recipe.size};
+    return ig_recipe_decode(stored ? ig_range_bytes(stored->bytes) : own, out, error);
+}
+
+ingot_status ig_engine_graph(const ingot_engine *engine, ig_graph **out, ingot_error *error)
+{
+    if (engine->imported) return ig_specialize(engine->imported, NULL, out, error);
+    const ig_section *stored = ig_container_find(&engine->file, IG_SECTION_GRAPH);
+    if (!stored)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "the engine was stripped of its graph and of its weights' names; refit it "
+                       "from a whole model");
+    return ig_graph_deserialize(stored->bytes.blob, stored->bytes.offset, stored->bytes.size, out,
+                                error);
+}
+
 bool ig_plan_fits(const ig_section *section, const ig_device *device)
 {
     const ig_section_entry *entry = &section->entry;
@@ -103,6 +124,7 @@ static ingot_status build(ingot_engine *engine, const ig_graph *imported,
                           const ingot_options *options, ingot_error *error)
 {
     const ig_recipe *recipe = &options->recipe;
+    IG_TRY(ig_check_calibration(imported, options, error));
     ig_recipe_encode(recipe, &engine->encoded_recipe);
     if (engine->encoded_recipe.failed) return IG_NO_MEMORY(error);
     /* A copy, since the network may gain layers before the engine is saved. */

@@ -28,6 +28,10 @@ ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
                                  const ingot_options *options, ingot_error *error);
 /* Fills in the interface and the info, once there is a plan. */
 ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error);
+/* Into a zeroed recipe, which the caller frees whatever the result. */
+ingot_status ig_engine_recipe(const ingot_engine *engine, ig_recipe *out, ingot_error *error);
+/* A copy of the graph as imported. It fails for a stripped engine. */
+ingot_status ig_engine_graph(const ingot_engine *engine, ig_graph **out, ingot_error *error);
 /* Whether the section is a plan that this version can run on the device. */
 bool ig_plan_fits(const ig_section *section, const ig_device *device);
 

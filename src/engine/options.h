@@ -3,12 +3,18 @@
 
 #include "backend/backend.h"
 #include "engine/recipe.h"
+#include "ingot/calibration.h"
 
 #include <limits.h>
 
 typedef enum { IG_CHOOSE_AUTO, IG_CHOOSE_CPU, IG_CHOOSE_CUDA } ig_device_choice;
 
 enum { IG_UNTIMED_LEVEL, IG_QUICK_LEVEL, IG_USUAL_LEVEL, IG_THOROUGH_LEVEL };
+
+typedef struct {
+    const char *pattern;
+    bool is_int8;
+} ig_layer_rule;
 
 /* Zeroes are the defaults. */
 struct ingot_options {
@@ -23,6 +29,12 @@ struct ingot_options {
     int extra_level;          /* above IG_USUAL_LEVEL */
     size_t workspace_limit;
     bool limits_workspace;
+    ingot_calibration_method method;
+    double error_budget;
+    bool has_error_budget, is_calibrated;
+    uint64_t calibrated_model;
+    ig_layer_rule *rules; /* in the recipe's arena */
+    size_t rule_count;
     ig_logger logger;
     ingot_progress_fn progress;
     void *progress_user;

@@ -118,6 +118,8 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
         .precision = p->recipe->precision,
         .io_type = p->recipe->io_type,
         .logger = p->options->logger.write ? &p->options->logger : NULL,
+        .ranges = p->recipe->ranges,
+        .range_count = p->recipe->range_count,
     };
     ig_graph *copy = NULL;
     IG_TRY(ig_report_progress(p->options, stage, 0, 1, error));
@@ -172,6 +174,10 @@ ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, const
 {
     planner p = {
         .graph = graph, .recipe = recipe, .earlier = earlier, .device = device, .options = options};
+    if (recipe->precision == INGOT_PRECISION_INT8 && !device->target.computes_integers)
+        ig_log(&options->logger, INGOT_LOG_WARNING,
+               "Ingot has no INT8 kernels for a GPU, so the quantized layers run on floats there; "
+               "fp16 is both faster and more exact");
     ingot_status status = add_drafts(&p, error);
     if (status == INGOT_OK)
         status = ig_plan_write(p.drafts, p.draft_count, device, options, out, error);

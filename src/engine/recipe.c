@@ -3,17 +3,19 @@
 #include "graph/phrase.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* The encoding is a list of records, each a header, `numbers` int64s and `text_bytes` of a
- * terminated string. Tags are only ever added. */
+ * terminated string, or of terminated bytes. Tags are only ever added. */
 enum {
     TAG_PRECISION = 1,
     TAG_IO_TYPE = 2,
     TAG_STRIP = 3,
     TAG_SHAPE = 4,
     TAG_OUTPUT = 5,
-    TAG_NEXT_PROFILE = 6
+    TAG_NEXT_PROFILE = 6,
+    TAG_LAYER_RANGE = 7
 };
 enum { MAX_PROFILES = 64, RANGE_SHAPES = 3, MAX_NUMBERS = RANGE_SHAPES * INGOT_MAX_RANK };
 
@@ -24,7 +26,7 @@ typedef struct {
 
 const char *ig_precision_name(ingot_precision precision)
 {
-    static const char *const names[] = {"default", "fp32", "tf32", "fp16", "bf16"};
+    static const char *const names[] = {"default", "fp32", "tf32", "fp16", "bf16", "int8"};
     return (size_t)precision < IG_COUNT(names) ? names[precision] : NULL;
 }
 
@@ -157,6 +159,44 @@ ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_e
     return INGOT_OK;
 }
 
+ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_error *error)
+{
+    if (!(range.low <= 0 && range.high >= 0) || !isfinite(range.low) || !isfinite(range.high))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%g to %g is no range", range.low, range.high);
+    ig_layer_range *ranges =
+        ig_arena_grow(&recipe->arena, recipe->ranges, recipe->range_count, sizeof *ranges);
+    if (range.mean_count)
+        range.means = ig_arena_copy(&recipe->arena, range.means, range.mean_count, sizeof(float));
+    if (!ranges || (range.mean_count && !range.means)) return IG_NO_MEMORY(error);
+    ranges[recipe->range_count++] = range;
+    recipe->ranges = ranges;
+    return INGOT_OK;
+}
+
+/* The number is the source, and the bytes are floats: the low, the high, and the means. */
+static void put_layer_range(ig_text *out, const ig_layer_range *range)
+{
+    const float ends[] = {range->low, range->high};
+    size_t mean_bytes = range->mean_count * sizeof(float);
+    record_header header = {TAG_LAYER_RANGE, 1, sizeof ends + mean_bytes + 1};
+    ig_text_append(out, &header, sizeof header);
+    ig_text_append(out, &(int64_t){range->source}, sizeof(int64_t));
+    ig_text_append(out, ends, sizeof ends);
+    if (mean_bytes) ig_text_append(out, range->means, mean_bytes);
+    ig_text_append(out, "", 1);
+}
+
+static ingot_status apply_layer_range(ig_recipe *recipe, int64_t source, const char *floats,
+                                      size_t count, ingot_error *error)
+{
+    float ends[2];
+    if (count < IG_COUNT(ends)) return INGOT_INVALID_FILE;
+    memcpy(ends, floats, sizeof ends);
+    ig_layer_range range = {(uint32_t)source, ends[0], ends[1],
+                            (const void *)(floats + sizeof ends), count - IG_COUNT(ends)};
+    return ig_recipe_add_range(recipe, range, error);
+}
+
 static void put_record(ig_text *out, uint32_t tag, const int64_t *numbers, int count,
                        const char *text)
 {
@@ -203,6 +243,7 @@ void ig_recipe_encode(const ig_recipe *recipe, ig_text *out)
     }
     for (size_t i = 0; i < recipe->output_count; i++)
         put_record(out, TAG_OUTPUT, NULL, 0, recipe->outputs[i]);
+    for (size_t i = 0; i < recipe->range_count; i++) put_layer_range(out, &recipe->ranges[i]);
 }
 
 static ingot_status apply_record(ig_recipe *recipe, record_header header, const int64_t *numbers,
@@ -217,6 +258,8 @@ static ingot_status apply_record(ig_recipe *recipe, record_header header, const 
         return apply_range(recipe, numbers, (int)header.numbers / RANGE_SHAPES, text, error);
     case TAG_NEXT_PROFILE: return ig_recipe_next_profile(recipe, error);
     case TAG_OUTPUT: return ig_recipe_add_output(recipe, text, error);
+    case TAG_LAYER_RANGE:
+        return apply_layer_range(recipe, first, text, header.text_bytes / sizeof(float), error);
     default: return INGOT_UNSUPPORTED;
     }
 }

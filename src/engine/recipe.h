@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "ingot/options.h"
+#include "passes/passes.h"
 
 typedef struct {
     const char *input;
@@ -21,7 +21,8 @@ typedef struct {
     bool strip;
     ig_input_range *shapes; /* in the order of their profiles */
     const char **outputs;
-    size_t shape_count, output_count, last_profile;
+    ig_layer_range *ranges;
+    size_t shape_count, output_count, range_count, last_profile;
 } ig_recipe;
 
 const char *ig_precision_name(ingot_precision precision);
@@ -38,6 +39,8 @@ const ingot_shape_range *ig_recipe_range(const ig_recipe *recipe, size_t profile
                                          const char *input);
 bool ig_shapes_equal(const ingot_shape *a, const ingot_shape *b);
 ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_error *error);
+/* Copies the means, which may lie at any alignment. */
+ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_error *error);
 
 void ig_recipe_encode(const ig_recipe *recipe, ig_text *out);
 /* Into a zeroed recipe, which the caller frees whatever the result. */

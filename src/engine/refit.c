@@ -6,7 +6,6 @@
 #include "engine/step.h"
 #include "graph/attributes.h"
 #include "graph/phrase.h"
-#include "graph/serialize.h"
 #include "graph/shapes.h"
 
 #include <string.h>
@@ -18,10 +17,11 @@
 static ingot_status refit(ingot_engine *engine, const ingot_engine *old, ig_graph *graph,
                           ig_recipe *recipe, const ingot_options *options, ingot_error *error)
 {
-    const ig_section *stored = ig_container_find(&old->file, IG_SECTION_OPTIONS);
-    IG_TRY(ig_recipe_decode(stored ? ig_range_bytes(stored->bytes)
-                                   : (ig_bytes){old->encoded_recipe.data, old->encoded_recipe.size},
-                            recipe, error));
+    IG_TRY(ig_engine_recipe(old, recipe, error));
+    if (recipe->range_count)
+        return IG_FAIL(error, INGOT_UNSUPPORTED,
+                       "the engine was calibrated, and its ranges hold only for its own weights: "
+                       "calibrate and build the new model");
     ig_recipe_encode(recipe, &engine->encoded_recipe);
     if (engine->encoded_recipe.failed) return IG_NO_MEMORY(error);
     if (!recipe->strip) IG_TRY(ig_specialize(graph, NULL, &engine->imported, error));
@@ -48,18 +48,6 @@ static ingot_status refit_to(const ingot_engine *old, ig_graph *graph, const ing
     return status;
 }
 
-static ingot_status copy_graph(const ingot_engine *engine, ig_graph **out, ingot_error *error)
-{
-    if (engine->imported) return ig_specialize(engine->imported, NULL, out, error);
-    const ig_section *stored = ig_container_find(&engine->file, IG_SECTION_GRAPH);
-    if (!stored)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "the engine was stripped of its graph and of its weights' names; refit it "
-                       "from a whole model");
-    return ig_graph_deserialize(stored->bytes.blob, stored->bytes.offset, stored->bytes.size, out,
-                                error);
-}
-
 ingot_status ingot_engine_refit(const ingot_engine *engine, const ingot_weights *weights,
                                 const ingot_options *options, ingot_engine **out,
                                 ingot_error *error)
@@ -69,7 +57,7 @@ ingot_status ingot_engine_refit(const ingot_engine *engine, const ingot_weights 
     IG_REQUIRE(error, engine);
     IG_REQUIRE(error, weights);
     ig_graph *graph;
-    IG_TRY(copy_graph(engine, &graph, error));
+    IG_TRY(ig_engine_graph(engine, &graph, error));
     ingot_status status = ig_swap_weights(graph, weights, error);
     if (status == INGOT_OK) return refit_to(engine, graph, options, out, error);
     ig_graph_release(graph);

@@ -293,6 +293,19 @@ static void code_plugin(ig_codec *c, ig_custom *plugin)
     }
 }
 
+static void code_conv(ig_codec *c, ig_conv *conv)
+{
+    enum { PLAIN, TRANSPOSED, QUANTIZED };
+    code_window(c, &conv->window);
+    conv->groups = ig_code_signed(c, conv->groups);
+    int kind = code_int(c, conv->quantized ? QUANTIZED : conv->transposed, QUANTIZED);
+    conv->transposed = kind == TRANSPOSED;
+    conv->quantized = kind == QUANTIZED;
+    conv->added_zeroes = code_float(c, conv->added_zeroes);
+    if (conv->quantized)
+        conv->zero_point = code_int(c, conv->zero_point - INT8_MIN, UINT8_MAX - INT8_MIN) + INT8_MIN;
+}
+
 void ig_code_attributes(ig_codec *c, ig_node *node)
 {
     node->origin = code_origin(c, node->origin);
@@ -306,12 +319,7 @@ void ig_code_attributes(ig_codec *c, ig_node *node)
         break;
     case IG_OP_VIEW: code_view(c, &node->view); break;
     case IG_OP_CONCAT: node->concat_axis = code_int(c, node->concat_axis, INGOT_MAX_RANK); break;
-    case IG_OP_CONV:
-        code_window(c, &node->conv.window);
-        node->conv.groups = ig_code_signed(c, node->conv.groups);
-        node->conv.transposed = code_int(c, node->conv.transposed, 1);
-        node->conv.added_zeroes = code_float(c, node->conv.added_zeroes);
-        break;
+    case IG_OP_CONV: code_conv(c, &node->conv); break;
     case IG_OP_PAD:
         CODE_ENUM(c, node->pad.mode, ig_pad_mode_names);
         ig_code_dims(c, node->pad.before, INGOT_MAX_RANK);

@@ -190,6 +190,7 @@ static void put_attributes(const dumper *d, const ig_node *node)
     case IG_OP_CONCAT: PUT(d, " axis=%d", node->concat_axis); break;
     case IG_OP_CONV:
         PUT(d, "%s groups=%" PRId64, node->conv.transposed ? " transposed" : "", node->conv.groups);
+        if (node->conv.quantized) PUT(d, " zero_point=%d", node->conv.zero_point);
         put_window(d, &node->conv.window);
         break;
     case IG_OP_PAD: put_pad(d, &node->pad, &node->outputs[0]->type); break;

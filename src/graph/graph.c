@@ -51,8 +51,8 @@ int ig_operand_count(const ig_node *node)
     case IG_OP_MATMUL: return 2;
     case IG_OP_NMS: return 6;
     case IG_OP_ATTENTION:
-    case IG_OP_SCATTER:
-    case IG_OP_CONV: return 3;
+    case IG_OP_SCATTER: return 3;
+    case IG_OP_CONV: return node->conv.quantized ? 4 : 3;
     case IG_OP_CONCAT:
     case IG_OP_PLUGIN:
     case IG_OP_LOOP: return node->input_count;

@@ -114,11 +114,15 @@ typedef struct {
  * Transposed: the weights are [C, M / groups, ...], and tap t of input i adds to output
  * i * stride + t * dilation - before.
  * Several results take consecutive ranges of the filters; the epilogue then reads no input and no
- * coordinate. */
+ * coordinate.
+ * Quantized: x is INT8 or UINT8, the weights are INT8, and a fourth operand has a scale for each
+ * filter. The exact sum of (x - zero_point) * weight is converted to FP32, multiplied by the scale
+ * and added to the bias, each with its own rounding. */
 typedef struct {
     ig_window window;
     int64_t groups;
-    bool transposed;
+    bool transposed, quantized;
+    int zero_point;
     float added_zeroes; /* the share of the weights that a pass put in, which is no work of the
                            model's */
 } ig_conv;

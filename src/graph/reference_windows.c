@@ -111,14 +111,15 @@ static void add_tap(const convolution *c, int64_t tap, const ig_scalar *x, ig_sc
 }
 
 /* The sums of one filter over one image, bias included. */
-static void sum_filter(const ig_job *job, const convolution *c, ig_scalar *const operands[3],
+static void sum_filter(const ig_job *job, const convolution *c, ig_scalar *const operands[4],
                        int64_t image, int64_t filter, ig_scalar *sums)
 {
     int64_t groups = job->node->conv.groups, all_channels = job->inputs[0].dims[1];
     int64_t channels = all_channels / groups, filters = job->inputs[2].dims[0] / groups;
     int64_t x_points = c->transposed ? c->g.walked : c->g.reached;
+    bool quantized = job->node->conv.quantized;
     for (int64_t i = c->transposed ? c->g.reached : c->g.walked; i-- > 0;)
-        sums[i] = operands[2][filter];
+        sums[i] = quantized ? (ig_scalar){.integer = 0} : operands[2][filter];
     for (int64_t k = 0; k < channels; k++) {
         int64_t channel = filter / filters * channels + k;
         int64_t kernel =
@@ -127,17 +128,23 @@ static void sum_filter(const ig_job *job, const convolution *c, ig_scalar *const
         for (int64_t tap = 0; tap < c->g.taps; tap++)
             add_tap(c, tap, x, operands[1][kernel * c->g.taps + tap], sums);
     }
+    for (int64_t i = 0; quantized && i < c->g.walked; i++) {
+        float scaled = (float)((float)sums[i].integer * operands[3][filter].real);
+        sums[i].real = (float)(scaled + operands[2][filter].real);
+    }
 }
 
 ingot_status ig_evaluate_conv(const ig_job *job)
 {
     const ig_conv *conv = &job->node->conv;
     const ig_tensor *x = &job->inputs[0];
-    ig_scalar *operands[3];
-    for (int i = 0; i < 3; i++) {
+    ig_scalar *operands[4];
+    for (int i = 0; i < (conv->quantized ? 4 : 3); i++) {
         operands[i] = ig_read_elements(job, &job->inputs[i]);
         if (!operands[i]) return INGOT_OUT_OF_MEMORY;
     }
+    for (int64_t i = conv->quantized ? ig_tensor_count(x) : 0; i-- > 0;)
+        operands[0][i].integer -= conv->zero_point;
     convolution c = {conv->transposed ? lay_out(job, &conv->window, x, job->outputs)
                                       : lay_out(job, &conv->window, job->outputs, x),
                      conv->transposed, ig_dtype_is_float(x->dtype)};

@@ -7,7 +7,8 @@
  * - A matmul has operands of one float type that the target computes in, with any strides.
  * - A conv is not transposed, and has const nodes for weights (of any float type) and bias. Its x
  *   is of a type that the target computes in. Its channels are adjacent, and its offset and other
- *   strides are non-negative multiples of `pixel_alignment` (windows of x may overlap).
+ *   strides are non-negative multiples of `pixel_alignment` (windows of x may overlap). One that is
+ *   quantized is not depthwise, and no sum of it has more than IG_MAX_INTEGER_DEPTH terms.
  * - An attention's operands lie so too, along their last axis, which has a fixed size that is a
  *   multiple of `pixel_alignment` bytes.
  *
@@ -18,8 +19,19 @@
 
 #include "graph/graph.h"
 
+/* So many products of two bytes fit in INT32. */
+#define IG_MAX_INTEGER_DEPTH 65536
+
+/* Whether a convolution with these channels in each group and these taps may be quantized. Narrow
+ * groups would leave most of each integer instruction unused. */
+static inline bool ig_suits_integers(int64_t groups, int64_t channels, int64_t taps)
+{
+    return (groups == 1 || channels >= 4) && taps > 0 && channels <= IG_MAX_INTEGER_DEPTH / taps;
+}
+
 typedef struct {
     bool computes_narrow; /* FP16 and BF16 as well as FP32 */
+    bool computes_integers; /* it runs quantized convolutions */
     int pixel_alignment;  /* bytes */
     int max_conv_results; /* above 1, sibling convolutions are merged */
     /* Convolutions over few channels are re-laid to read rows of about this many bytes; or 0. */

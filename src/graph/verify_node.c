@@ -208,13 +208,32 @@ static const char *attention_problem(const ig_dims *pool, const ig_node *node,
     return epilogue_problem(pool, node, queries->dtype);
 }
 
+static ingot_dtype conv_sum_type(const ig_node *node)
+{
+    return node->conv.quantized ? INGOT_FLOAT32 : ig_register_type(node->inputs[0]->type.dtype);
+}
+
+static const char *quantized_problem(const ig_node *node, const ig_type *x)
+{
+    const ig_type *scales = &node->inputs[3]->type;
+    int above_least = node->conv.zero_point - ig_least_byte(x->dtype);
+    IG_REQUIRE(ig_dtype_is_byte(x->dtype) && node->inputs[1]->type.dtype == INGOT_INT8 &&
+                   !node->conv.transposed,
+               "it is quantized, and is not a plain convolution of bytes");
+    IG_REQUIRE(above_least >= 0 && above_least <= UINT8_MAX, "its zero point is out of range");
+    IG_REQUIRE(scales->dtype == INGOT_FLOAT32 && ig_same_shape(scales, &node->inputs[2]->type),
+               "it does not have a scale for each filter");
+    return NULL;
+}
+
 static const char *conv_weights_problem(const ig_dims *pool, const ig_node *node, const ig_type *x)
 {
     const ig_conv *conv = &node->conv;
     const ig_type *weights = &node->inputs[1]->type, *bias = &node->inputs[2]->type;
-    IG_REQUIRE(same_register(x, weights) && weights->rank == x->rank,
+    if (conv->quantized) IG_PASS_ON(quantized_problem(node, x));
+    IG_REQUIRE((conv->quantized || same_register(x, weights)) && weights->rank == x->rank,
                "its weights differ from its input in type or rank");
-    IG_REQUIRE(bias->dtype == ig_register_type(x->dtype) && bias->rank == 1,
+    IG_REQUIRE(bias->dtype == conv_sum_type(node) && bias->rank == 1,
                "its bias is not a vector of the register type");
     for (int i = 0; i < conv->window.rank; i++)
         IG_REQUIRE(ig_dim_const_or(pool, weights->dims[i + 2], -1) == conv->window.taps[i],
@@ -245,7 +264,7 @@ static const char *conv_problem(const ig_dims *pool, const ig_node *node, const 
     IG_REQUIRE(
         may_add_up(pool, node->outputs, node->output_count, 1, node->inputs[2]->type.dims[0]),
         "its results do not add up to its filters");
-    IG_PASS_ON(epilogue_problem(pool, node, x->dtype));
+    IG_PASS_ON(epilogue_problem(pool, node, conv_sum_type(node)));
     IG_REQUIRE(node->output_count == 1 || !(ig_program_uses(node->epilogue, IG_LOAD) ||
                                             ig_program_uses(node->epilogue, IG_FETCH) ||
                                             ig_program_uses(node->epilogue, IG_COORD)),

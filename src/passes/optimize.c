@@ -11,7 +11,7 @@ enum { MAX_ROUNDS = 16 };
 
 static const ig_pass *const pipeline[] = {
     &ig_pass_simplify, &ig_pass_products,         &ig_pass_fold_into_conv, &ig_pass_transposed_conv,
-    &ig_pass_stems,    &ig_pass_decompose,        &ig_pass_fuse,           &ig_pass_attention,
+    &ig_pass_quantize, &ig_pass_integers, &ig_pass_stems,    &ig_pass_decompose,        &ig_pass_fuse,           &ig_pass_attention,
     &ig_pass_siblings, &ig_pass_split_reductions, &ig_pass_precision,      &ig_pass_tidy,
     &ig_pass_place,
 };
@@ -50,6 +50,7 @@ ingot_status ig_optimize_straight(ig_graph *graph, const ig_pass_options *option
 {
     ig_graph *current = ig_graph_retain(graph);
     for (size_t i = 0; i < IG_COUNT(pipeline); i++) {
+        if (pipeline[i]->applies && !pipeline[i]->applies(options)) continue;
         ingot_status status = run_pass(pipeline[i], options, &current, error);
         if (status != INGOT_OK) {
             ig_graph_release(current);

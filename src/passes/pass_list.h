@@ -8,6 +8,8 @@ extern const ig_pass ig_pass_simplify;
 extern const ig_pass ig_pass_products;
 extern const ig_pass ig_pass_fold_into_conv;
 extern const ig_pass ig_pass_transposed_conv;
+extern const ig_pass ig_pass_quantize;
+extern const ig_pass ig_pass_integers;
 extern const ig_pass ig_pass_stems;
 extern const ig_pass ig_pass_decompose;
 extern const ig_pass ig_pass_fuse;

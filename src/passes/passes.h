@@ -5,11 +5,21 @@
 #include "base/log.h"
 #include "graph/target.h"
 
+/* A layer that is to be quantized, and what calibration found at its input. */
+typedef struct {
+    uint32_t source; /* an index of ig_graph.sources */
+    float low, high; /* finite, and on either side of 0 */
+    const float *means; /* of each channel */
+    size_t mean_count;  /* 0 where they are unknown */
+} ig_layer_range;
+
 typedef struct {
     ig_target target;
     ingot_precision precision;
     ingot_dtype io_type;     /* INGOT_NO_DTYPE keeps the model's */
     const ig_logger *logger; /* may be NULL; at the debug level it gets the final graph */
+    const ig_layer_range *ranges;
+    size_t range_count;
 } ig_pass_options;
 
 /* The result shares the graph's pool and adds to it, so pass a copy from ig_specialize.

@@ -233,4 +233,4 @@ static ig_value *place_output(ig_rewriter *rw, int index, ig_value *value)
     return at_place(rw, value, ((placement *)rw->state)->of_outputs[index]);
 }
 
-const ig_pass ig_pass_place = {"place", make_claims, place_forwards, place_output};
+const ig_pass ig_pass_place = {"place", make_claims, place_forwards, place_output, NULL};

@@ -36,7 +36,7 @@ ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype)
 static int multiplied_count(const ig_node *node)
 {
     if (node->op == IG_OP_ATTENTION) return 3;
-    return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV;
+    return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV && !node->conv.quantized;
 }
 
 static void find_uses(ig_rewriter *rw)
@@ -152,4 +152,4 @@ static ig_value *convert_output(ig_rewriter *rw, int index, ig_value *value)
                     ig_io_dtype(rw->options->io_type, rw->old->outputs[index].value->type.dtype));
 }
 
-const ig_pass ig_pass_precision = {"precision", find_uses, choose_precision, convert_output};
+const ig_pass ig_pass_precision = {"precision", find_uses, choose_precision, convert_output, NULL};

@@ -29,6 +29,8 @@ typedef struct {
     ig_value *(*rule)(ig_rewriter *rw, const ig_node *node);
     /* Optional: what to give as a graph output, in place of `value`. */
     ig_value *(*output)(ig_rewriter *rw, int index, ig_value *value);
+    /* Optional: false leaves the pass out. */
+    bool (*applies)(const ig_pass_options *options);
 } ig_pass;
 
 ingot_status ig_rewrite(const ig_graph *graph, const ig_pass *pass, const ig_pass_options *options,

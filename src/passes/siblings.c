@@ -88,4 +88,4 @@ static ig_value *merge_siblings(ig_rewriter *rw, const ig_node *node)
     return f->members[0] == rw->visit ? merge(rw, node, f) : rw->mapped[node->outputs[0]->id];
 }
 
-const ig_pass ig_pass_siblings = {"siblings", find_families, merge_siblings, NULL};
+const ig_pass ig_pass_siblings = {"siblings", find_families, .rule = merge_siblings};

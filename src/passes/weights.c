@@ -2,6 +2,8 @@
 
 #include "passes/indexing.h"
 
+#include <math.h>
+
 bool ig_is_product_dtype(ingot_dtype dtype)
 {
     return ig_register_type(dtype) == INGOT_FLOAT32;
@@ -17,6 +19,17 @@ ig_conv_weights ig_weights_of(const ig_rewriter *rw, const ig_node *conv)
                              .columns = ig_dim_const_or(rw->b.dims, weights->type.dims[1], 0),
                              .taps = ig_tap_count(&conv->conv.window),
                              .filters = ig_dim_const_or(rw->b.dims, bias->type.dims[0], 0)};
+}
+
+double ig_largest_weight(const ig_conv_weights *weights, int64_t filter)
+{
+    int64_t depth = weights->columns * weights->taps;
+    double largest = 0;
+    for (int64_t at = filter * depth; at < (filter + 1) * depth; at++) {
+        double size = fabs(ig_get_real(weights->weights, weights->dtype, at));
+        if (size > largest) largest = size;
+    }
+    return largest;
 }
 
 static ig_value *new_floats(ig_builder *b, const ig_type *type, float **data)

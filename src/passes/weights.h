@@ -15,6 +15,8 @@ typedef struct {
 bool ig_is_product_dtype(ingot_dtype dtype);
 /* Every conv has constant weights after the pass "products". */
 ig_conv_weights ig_weights_of(const ig_rewriter *rw, const ig_node *conv);
+/* The greatest magnitude in a filter of a convolution that is not transposed. */
+double ig_largest_weight(const ig_conv_weights *weights, int64_t filter);
 /* Zeroed FP32 constants: [filters, channels, the window's taps...] and [filters]. */
 ig_value *ig_new_weights(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window,
                          float **data);

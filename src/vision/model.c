@@ -104,7 +104,7 @@ ingot_status ingot_vision_input_shape(const ingot_network *network, ingot_vision
     return INGOT_OK;
 }
 
-static ingot_shape input_shape(const vision_model *model, size_t batch, const int *size)
+ingot_shape ig_vision_shape_of_input(const vision_model *model, size_t batch, const int *size)
 {
     ingot_shape shape = {model->axes.sides + 2, {(int64_t)batch}};
     set_channels(&shape, &model->axes);
@@ -116,7 +116,7 @@ static ingot_shape input_shape(const vision_model *model, size_t batch, const in
 ingot_status ig_vision_shape_model(vision_model *model, size_t batch, const int *size,
                                    ingot_error *error)
 {
-    ingot_shape shape = input_shape(model, batch, size);
+    ingot_shape shape = ig_vision_shape_of_input(model, batch, size);
     TRY(ingot_context_set_shape(model->context, 0, &shape, error));
     return ingot_context_output_shape(model->context, 0, &shape, error);
 }
@@ -178,7 +178,7 @@ static ingot_status choose_batch(ingot_vision *vision, const setting *from, ingo
         batch = many ? GPU_BATCH : 1;
     }
     vision->info.batch = batch;
-    model->input.shape = input_shape(model, batch, model->size);
+    model->input.shape = ig_vision_shape_of_input(model, batch, model->size);
     char context[320];
     snprintf(context, sizeof context,
              "the model refuses an input of %s; set the size and batch that it was made for",

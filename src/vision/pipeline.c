@@ -7,10 +7,20 @@
 static ingot_status check_takes_frames(const ingot_vision *vision, ingot_error *error)
 {
     if (vision->task) return INGOT_OK;
+    if (vision->only_prepares) return INVALID(error, "a preparer does not run the model");
     return INVALID(error, "this segmenter takes volumes, not frames");
 }
 
-static ingot_status queue_batch(ingot_vision *vision, batch_slot *slot, const ingot_frame *frames,
+static ingot_status check_batch(const ingot_vision *vision, const ingot_frame *frames, size_t count,
+                                ingot_error *error)
+{
+    if (count < 1 || count > vision->info.batch)
+        return INVALID(error, "%zu frames are submitted, but a batch has from 1 to %zu", count,
+                       vision->info.batch);
+    return ig_vision_check_frames(frames, count, error);
+}
+
+static ingot_status queue_upload(ingot_vision *vision, batch_slot *slot, const ingot_frame *frames,
                                 size_t count, ingot_error *error)
 {
     size_t batch = vision->info.batch;
@@ -21,22 +31,22 @@ static ingot_status queue_batch(ingot_vision *vision, batch_slot *slot, const in
     slot->padded_count = vision->model.input.declared.dims[0] == INGOT_DYNAMIC ? count : batch;
     for (size_t i = 0; i < count; i++) slot->rows[i] = ig_vision_row_of(&frames[i]);
     TRY(ig_vision_place_frames(vision, slot, error));
-    TRY(vision->task->plan(vision, slot, error));
+    if (vision->task) TRY(vision->task->plan(vision, slot, error));
 
     TRY(ig_vision_mark(vision, slot, UPLOAD_START, error));
     TRY(ig_vision_upload_frames(vision, slot, frames, error));
     /* On the main stream, this copy would wait behind the next batch's frames. */
-    TRY(ingot_stream_copy(vision->device, vision->upload_stream, slot->table.device,
-                          slot->table.host, table_bytes, INGOT_COPY_TO_DEVICE, error));
-    return ig_vision_enqueue_slot(vision, slot, ig_vision_enqueue_pre, vision->task->enqueue,
-                                  error);
+    return ingot_stream_copy(vision->device, vision->upload_stream, slot->table.device,
+                          slot->table.host, table_bytes, INGOT_COPY_TO_DEVICE, error);
 }
 
 static ingot_status submit(ingot_vision *vision, const ingot_frame *frames, size_t count,
                            ingot_error *error)
 {
     batch_slot *slot = &vision->slots[(vision->oldest + vision->pending) % SLOT_COUNT];
-    ingot_status status = queue_batch(vision, slot, frames, count, error);
+    ingot_status status = queue_upload(vision, slot, frames, count, error);
+    if (status == INGOT_OK)
+        status = ig_vision_enqueue_slot(vision, slot, ig_vision_enqueue_pre, vision->task->enqueue, error);
     if (status == INGOT_OK)
         vision->pending++;
     else
@@ -103,13 +113,41 @@ ingot_status ingot_vision_submit(ingot_vision *vision, const ingot_frame *frames
     REQUIRE(error, vision);
     REQUIRE(error, frames);
     TRY(check_takes_frames(vision, error));
-    if (count < 1 || count > vision->info.batch)
-        return INVALID(error, "%zu frames are submitted, but a batch has from 1 to %zu", count,
-                       vision->info.batch);
+    TRY(check_batch(vision, frames, count, error));
     if (vision->pending == SLOT_COUNT)
         return INVALID(error, "%d batches are in flight already: collect one first", SLOT_COUNT);
-    TRY(ig_vision_check_frames(frames, count, error));
     return submit(vision, frames, count, error);
+}
+
+static ingot_status prepare(ingot_vision *vision, const ingot_frame *frames, size_t count,
+                            ingot_host_tensor *input, ingot_error *error)
+{
+    batch_slot *slot = &vision->slots[0];
+    TRY(queue_upload(vision, slot, frames, count, error));
+    *input = (ingot_host_tensor){
+        vision->model.input.dtype,
+        .shape = ig_vision_shape_of_input(&vision->model, slot->padded_count, slot->size)};
+    size_t bytes = ig_vision_bytes_of(input->dtype, &input->shape);
+    TRY(ig_vision_reserve(vision, &slot->results, bytes, 0, error));
+    input->data = slot->results.host;
+    TRY(ingot_stream_synchronize(vision->device, vision->upload_stream, error));
+    TRY(ig_vision_enqueue_pre(vision, slot, error));
+    TRY(ingot_stream_copy(vision->device, vision->stream, slot->results.host,
+                          vision->model.input.data, bytes, INGOT_COPY_TO_HOST, error));
+    return ingot_stream_synchronize(vision->device, vision->stream, error);
+}
+
+ingot_status ingot_vision_prepare(ingot_vision *preparer, const ingot_frame *frames, size_t count,
+                                  ingot_host_tensor *input, ingot_error *error)
+{
+    REQUIRE(error, preparer);
+    REQUIRE(error, frames);
+    REQUIRE(error, input);
+    if (!preparer->only_prepares) return INVALID(error, "it was not made as a preparer");
+    TRY(check_batch(preparer, frames, count, error));
+    ingot_status status = prepare(preparer, frames, count, input, error);
+    if (status != INGOT_OK) ig_vision_drain(preparer);
+    return status;
 }
 
 ingot_status ingot_vision_collect(ingot_vision *vision, const ingot_vision_result **result,

@@ -116,7 +116,8 @@ struct ingot_vision {
     class_names names;
     ingot_log_fn log;
     void *log_user;
-    const task_calls *task; /* NULL for volumes */
+    const task_calls *task; /* NULL for volumes, and for a preparer */
+    bool only_prepares;
 
     vision_model model;
     side_step pre, post;
@@ -168,6 +169,7 @@ ingot_status ig_vision_open_model(ingot_vision *vision, const setting *from, ing
 ingot_status ig_vision_bind_model(ingot_vision *vision, ingot_error *error);
 ingot_status ig_vision_shape_model(vision_model *model, size_t batch, const int *size,
                                    ingot_error *error);
+ingot_shape ig_vision_shape_of_input(const vision_model *model, size_t batch, const int *size);
 void ig_vision_close_model(ingot_vision *vision);
 size_t ig_vision_bytes_of(ingot_dtype dtype, const ingot_shape *shape);
 

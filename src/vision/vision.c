@@ -74,8 +74,10 @@ static ingot_status set_up(ingot_vision *vision, setting *from, ingot_error *err
                                               &ig_vision_classification, NULL};
     TRY(choose_names(vision, from, error));
     TRY(ig_vision_open_model(vision, from, error));
-    vision->task = tasks[vision->info.task];
-    if (vision->task) {
+    vision->task = vision->only_prepares ? NULL : tasks[vision->info.task];
+    if (vision->only_prepares) {
+        TRY(ig_vision_set_up_frames(vision, from, error));
+    } else if (vision->task) {
         TRY(ig_vision_set_up_frames(vision, from, error));
         TRY(vision->task->set_up(vision, from, error));
     } else {
@@ -83,22 +85,20 @@ static ingot_status set_up(ingot_vision *vision, setting *from, ingot_error *err
     }
     if (vision->info.layout == INGOT_LAYOUT_TENSORFLOW)
         TRY(number_names_from_one(vision, from, error));
-    else
+    else if (!vision->only_prepares)
         report_names(vision, from);
     vision->device = vision->pre.engine;
     TRY(ig_vision_bind_model(vision, error));
     return ig_vision_open_slots(vision, error);
 }
 
-ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task task,
-                                 const ingot_vision_options *options, ingot_vision **out,
-                                 ingot_error *error)
+static ingot_status create(const ingot_engine *engine, ingot_vision_task task, bool only_prepares,
+                           const ingot_vision_options *options, ingot_vision **out,
+                           ingot_error *error)
 {
-    REQUIRE(error, out);
-    *out = NULL;
-    REQUIRE(error, engine);
     ingot_vision *vision = calloc(1, sizeof *vision);
     if (!vision) return NO_MEMORY(error);
+    vision->only_prepares = only_prepares;
     setting from = {engine, ig_vision_options_or_defaults(options), 0};
     vision->info = (ingot_vision_info){
         .task = task, .in_flight = SLOT_COUNT, .assumptions = vision->assumptions};
@@ -119,6 +119,27 @@ ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task t
     else
         ingot_vision_free(vision);
     return status;
+}
+
+ingot_status ingot_vision_create(const ingot_engine *engine, ingot_vision_task task,
+                                 const ingot_vision_options *options, ingot_vision **out,
+                                 ingot_error *error)
+{
+    REQUIRE(error, out);
+    *out = NULL;
+    REQUIRE(error, engine);
+    return create(engine, task, false, options, out, error);
+}
+
+ingot_status ingot_vision_create_preparer(const ingot_engine *engine, ingot_vision_task task,
+                                          const ingot_vision_options *options, ingot_vision **out,
+                                          ingot_error *error)
+{
+    REQUIRE(error, out);
+    *out = NULL;
+    REQUIRE(error, engine);
+    if (task == INGOT_TASK_SEGMENT_VOLUME) return INVALID(error, "only frames can be prepared");
+    return create(engine, task, true, options, out, error);
 }
 
 void ingot_vision_free(ingot_vision *vision)

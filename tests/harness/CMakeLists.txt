@@ -5,7 +5,7 @@ target_link_libraries(ingot_test_kit PUBLIC ingot_graph)
 
 add_executable(ingot_harness main.c variant.c check_step.c run_trial.c report.c
   cases_products.c cases_generated.c cases_composites.c cases_attention.c cases_vision.c
-  cases_irregular.c)
+  cases_irregular.c cases_integers.c)
 target_link_libraries(ingot_harness PRIVATE ingot_engine ingot_test_kit)
 
 function(ingot_harness_test name environment)
@@ -18,6 +18,8 @@ endfunction()
 foreach(isa baseline avx2 avx512)
   ingot_harness_test(cpu_${isa} INGOT_CPU_ISA=${isa} --device cpu)
 endforeach()
+
+ingot_harness_test(cpu_avxvnni INGOT_CPU_ISA=avxvnni --device cpu --filter int8)
 
 foreach(architecture 75 90)
   ingot_harness_test(compile_sm_${architecture} "" --compile-only ${architecture} --small)

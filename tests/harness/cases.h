@@ -11,10 +11,11 @@ enum {
     TF32 = 1 << 1,
     FP16 = 1 << 2,
     BF16 = 1 << 3,
+    INT8 = 1 << 4, /* left out where the device has no integer kernels */
     EVERY = FP32 | TF32 | FP16 | BF16,
-    SMALL = 1 << 4, /* in the short set */
-    HEAVY = 1 << 5, /* slow in the reference: only static, and only step by step */
-    EXACT = 1 << 6  /* its convolutions are tried on whole numbers, whose sums no rounding moves */
+    SMALL = 1 << 5, /* in the short set */
+    HEAVY = 1 << 6, /* slow in the reference: only static, and only step by step */
+    EXACT = 1 << 7  /* its convolutions are tried on whole numbers, whose sums no rounding moves */
 };
 
 /* The first member of each table's own struct. */
@@ -34,7 +35,7 @@ typedef struct {
         array, IG_COUNT(array), sizeof(array)[0]                                                   \
     }
 
-extern const case_table conv_cases, fusion_cases, matmul_cases;
+extern const case_table conv_cases, fusion_cases, matmul_cases, integer_cases;
 extern const case_table scalar_cases, movement_cases, reduce_cases;
 extern const case_table pool_cases, pad_cases, resize_cases, row_cases, attention_cases,
     vision_cases, irregular_cases;

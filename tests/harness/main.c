@@ -109,11 +109,13 @@ static void add_variants(harness *h, const test_case *test)
     unsigned offered = FP32;
     if (h->device->kind == INGOT_DEVICE_CUDA) offered |= TF32;
     if (h->device->target.computes_narrow) offered |= FP16 | BF16;
+    if (h->device->target.computes_integers) offered |= INT8;
+    if (test->flags & INT8 & ~offered) return;
     unsigned fixed = test->flags & offered ? test->flags & offered : FP32;
     unsigned symbolic = fixed & FP16 ? FP16 : fixed & -fixed;
     if (test->flags & HEAVY) symbolic = 0;
     if (h->small && !h->architecture) fixed = fixed & TF32 ? TF32 : fixed & ~symbolic & FP32;
-    for (unsigned flag = FP32; flag <= BF16; flag *= 2) {
+    for (unsigned flag = FP32; flag <= INT8; flag *= 2) {
         if (fixed & flag) add_variant(h, test, flag, false);
         if (symbolic == flag) add_variant(h, test, flag, true);
     }
@@ -121,10 +123,10 @@ static void add_variants(harness *h, const test_case *test)
 
 static void list_variants(harness *h)
 {
-    const case_table tables[] = {conv_cases,     fusion_cases, matmul_cases,    scalar_cases,
-                                 movement_cases, reduce_cases, pool_cases,      pad_cases,
-                                 resize_cases,   row_cases,    attention_cases, vision_cases,
-                                 irregular_cases};
+    const case_table tables[] = {conv_cases,      fusion_cases, matmul_cases,    scalar_cases,
+                                 movement_cases,  reduce_cases, pool_cases,      pad_cases,
+                                 resize_cases,    row_cases,    attention_cases, vision_cases,
+                                 irregular_cases, integer_cases};
     for (const case_table *table = tables; table < tables + IG_COUNT(tables); table++)
         for (size_t i = 0; i < table->count; i++)
             add_variants(h, (const test_case *)((const char *)table->first + i * table->stride));

@@ -59,6 +59,9 @@ static void propose_tactics(variant *v, ig_device *device)
         *step = (step_trials){.variant = v, .step = &steps[i]};
         step->count = device->kernels->propose(device, step->step, typical, tactics);
         if (step->count == 0) report_failure(v, step, NULL, "no tactic is proposed");
+        const ig_node *node = step->step->node;
+        if (v->precision == INGOT_PRECISION_INT8 && node->op == IG_OP_CONV && !node->conv.quantized)
+            report_failure(v, step, NULL, "it was left on floats");
         for (size_t t = 0; t < step->count; t++) {
             step->trials[t].tactic = tactics[t];
             step->trials[t].info = device->kernels->describe(device, step->step, &tactics[t]);

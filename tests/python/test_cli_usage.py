@@ -6,7 +6,7 @@ import pytest
 import cli_models as models
 from support import INGOT, ROOT, assert_fails, ingot, succeeded
 
-COMMANDS = ["build", "run", "bench", "inspect"]
+COMMANDS = ["build", "run", "bench", "inspect", "verify"]
 
 
 def test_version():
@@ -25,7 +25,7 @@ def test_each_option_of_the_help_is_documented(command):
     assert text.startswith(f"Usage: ingot {command} MODEL")
     assert text == ingot(command, "-h").stdout
     flags = re.findall(r"^  (-\S+)", text, re.MULTILINE)
-    page = (ROOT / "docs/command-line.md").read_text()
+    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("command-line", "int8"))
     assert "--device" in flags
     assert [flag for flag in flags if f"`{flag}" not in page] == []
 

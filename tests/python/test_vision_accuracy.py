@@ -5,10 +5,8 @@ import pytest
 from PIL import Image
 
 import support
+from coco_support import ap50, coco_pictures
 from vision_support import read_labels, results
-
-# COCO's ids for its 80 classes.
-CATEGORIES = [i for i in range(1, 91) if i not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
 @pytest.fixture(params=support.REAL_DEVICE_NAMES)
@@ -16,37 +14,11 @@ def device(request, tmp_path):
     return support.Device(request.param, tmp_path)
 
 
-def coco_truth(folder):
-    images, boxes = [], []
-    for path in sorted((folder / "images").iterdir()):
-        images.append({"id": int(path.stem)})
-        width, height = Image.open(path).size
-        labels = folder / "labels" / f"{path.stem}.txt"
-        for line in labels.read_text().splitlines() if labels.exists() else []:
-            index, x, y, w, h = np.array(line.split(), float) * [1, width, height, width, height]
-            box = {"bbox": [x - w / 2, y - h / 2, w, h], "area": w * h, "iscrowd": 0}
-            ids = {"image_id": int(path.stem), "category_id": CATEGORIES[int(index)]}
-            boxes.append({"id": len(boxes) + 1, **ids, **box})
-    categories = [{"id": category} for category in CATEGORIES]
-    return {"info": {}, "images": images, "annotations": boxes, "categories": categories}
-
-
 @pytest.mark.slow
-def test_yolov5n_on_coco(device, data, tmp_path):
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    flags = ["--score", "0.01", "--iou", "0.45", "-o", tmp_path, "--save-coco", "--no-pictures"]
-    results(device, "detect", data / "yolo/yolov5n_fp16.onnx", data / "coco100/images", *flags)
-    truth = COCO()
-    truth.dataset = coco_truth(data / "coco100")
-    truth.createIndex()
-    evaluation = COCOeval(truth, truth.loadRes(str(tmp_path / "coco.json")), "bbox")
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    print(f"measured: AP50 {evaluation.stats[1]:.4f}, AP {evaluation.stats[0]:.4f}")
-    assert evaluation.stats[1] >= 0.51
+def test_yolov5n_on_coco(device, data):
+    found = ap50(device, data / "yolo/yolov5n_fp16.onnx", coco_pictures(data))
+    print(f"measured: AP50 {found:.4f}")
+    assert found >= 0.51
 
 
 @pytest.mark.slow

@@ -144,7 +144,7 @@ static const ig_device_calls device_calls = {
 ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingot_error *error)
 {
     *out = NULL;
-    const ig_isa *isa = NULL;
+    ig_isa isa;
     IG_TRY(ig_choose_isa(getenv("INGOT_CPU_ISA"), &isa, error));
     ig_cpu_device *cpu = calloc(1, sizeof *cpu);
     if (!cpu) return IG_NO_MEMORY(error);
@@ -152,16 +152,19 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
         free(cpu);
         return IG_FAIL(error, INGOT_OUT_OF_MEMORY, "cannot start %d threads", options->threads);
     }
-    cpu->isa = isa;
+    cpu->chosen = isa;
+    cpu->isa = &cpu->chosen;
     cpu->device = (ig_device){
         .calls = &device_calls,
         .kernels = &ig_cpu_kernel_calls,
         .kind = INGOT_DEVICE_CPU,
         .threads = options->threads,
-        .target = {.pixel_alignment = 4, .max_conv_results = 1, .runs_whole = ig_cpu_runs_whole},
+        .target = {.computes_integers = true, .pixel_alignment = 4, .max_conv_results = 1, .runs_whole = ig_cpu_runs_whole},
     };
-    snprintf(cpu->device.name, sizeof cpu->device.name, "CPU (%s)", isa->name);
-    snprintf(cpu->device.plan_key, sizeof cpu->device.plan_key, "cpu-%s", isa->name);
+    snprintf(cpu->device.name, sizeof cpu->device.name, "CPU (%s)", isa.name);
+    bool same = strcmp(isa.name, isa.integers->name) == 0;
+    snprintf(cpu->device.plan_key, sizeof cpu->device.plan_key, "cpu-%s%s%s", isa.name,
+             same ? "" : "-", same ? "" : isa.integers->name);
     *out = &cpu->device;
     return INGOT_OK;
 }

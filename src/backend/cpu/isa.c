@@ -2,7 +2,15 @@
 
 #include <string.h>
 
-static const char *const level_names[] = {"baseline", "avx2", "avx512"};
+enum { BASELINE, AVX2, AVX_VNNI, AVX512 };
+static const char *const level_names[] = {"baseline", "avx2", "avxvnni", "avx512"};
+
+static ig_isa paired(const ig_isa *floats, const ig_integer_isa *integers)
+{
+    ig_isa isa = *floats;
+    isa.integers = integers;
+    return isa;
+}
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -13,21 +21,31 @@ static bool has_f16c(void)
     return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
 }
 
-static const ig_isa *best_up_to(size_t level)
+static bool has_avx_vnni(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
+}
+
+static ig_isa best_up_to(size_t level)
 {
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
-    if (level >= 2 && avx2 && __builtin_cpu_supports("avx512f")) return &ig_isa_avx512;
-    return level >= 1 && avx2 ? &ig_isa_avx2 : &ig_isa_baseline;
+    if (level < AVX2 || !avx2) return paired(&ig_isa_baseline, &ig_integers_baseline);
+    bool avx512 = level >= AVX512 && __builtin_cpu_supports("avx512f");
+    if (avx512 && __builtin_cpu_supports("avx512vnni"))
+        return paired(&ig_isa_avx512, &ig_integers_avx512vnni);
+    return paired(avx512 ? &ig_isa_avx512 : &ig_isa_avx2,
+                  level >= AVX_VNNI && has_avx_vnni() ? &ig_integers_avxvnni : &ig_integers_avx2);
 }
 #else
-static const ig_isa *best_up_to(size_t level)
+static ig_isa best_up_to(size_t level)
 {
     (void)level;
-    return &ig_isa_baseline;
+    return paired(&ig_isa_baseline, &ig_integers_baseline);
 }
 #endif
 
-ingot_status ig_choose_isa(const char *cap, const ig_isa **out, ingot_error *error)
+ingot_status ig_choose_isa(const char *cap, ig_isa *out, ingot_error *error)
 {
     for (size_t level = IG_COUNT(level_names); level-- > 0;) {
         if (!cap || !*cap || strcmp(cap, level_names[level]) == 0) {
@@ -36,5 +54,5 @@ ingot_status ig_choose_isa(const char *cap, const ig_isa **out, ingot_error *err
         }
     }
     return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                   "INGOT_CPU_ISA is '%.64s', but must be baseline, avx2 or avx512", cap);
+                   "INGOT_CPU_ISA is '%.64s', but must be baseline, avx2, avxvnni or avx512", cap);
 }

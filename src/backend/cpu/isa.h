@@ -7,7 +7,7 @@
 
 /* ---- Elementwise ---- */
 
-/* Several scalar ops done as one, on FP32. */
+/* Several scalar ops done as one, on FP32 but for the last two. */
 typedef enum {
     IG_UNFUSED,
     IG_FUSED_CLAMP,        /* to [low, high] */
@@ -15,12 +15,14 @@ typedef enum {
     IG_FUSED_SIGMOID_GATE, /* x * (gain * f(x * slope + shift) + lift), f being the sigmoid... */
     IG_FUSED_ERF_GATE,
     IG_FUSED_CLAMP_GATE,
+    IG_FUSED_DEQUANTIZE, /* (an integer x - shift) * slope */
+    IG_FUSED_QUANTIZE,   /* round(clamped x * slope) + shift, as a byte from `least` up */
     IG_FUSED_COUNT
 } ig_fused;
 
 typedef struct {
     ig_fused kind;
-    float low, high, slope, shift, gain, lift;
+    float low, high, slope, shift, gain, lift, least;
 } ig_activation;
 
 typedef struct ig_operation ig_operation;
@@ -43,6 +45,7 @@ struct ig_operation {
 typedef struct {
     float *data;
     const float *residual; /* added first; may be NULL */
+    const float *scales, *biases; /* before that, to make floats of integer sums; or NULL */
     int64_t stride, residual_stride;
     bool clamps;
     float low, high;
@@ -54,6 +57,9 @@ static inline void ig_move_destination(ig_destination *to, const ig_destination 
 {
     to->data = origin->data + row * origin->stride + col;
     if (origin->residual) to->residual = origin->residual + row * origin->residual_stride + col;
+    if (!origin->scales) return;
+    to->scales = origin->scales + col;
+    to->biases = origin->biases + col;
 }
 
 /* What each row of results reads: sources[tap * stride + row] is a run of floats. */
@@ -86,6 +92,18 @@ typedef struct {
     ig_product_fn by_rows[IG_MAX_TILE_ROWS]; /* for 1 row, 2 rows... */
 } ig_panel_kernels;
 
+typedef struct {
+    int lanes;
+    ig_panel_kernels by_vectors[IG_MAX_PANEL_VECTORS]; /* 1 vector wide, 2 vectors... */
+} ig_panels;
+
+/* The kernels of quantized convolutions: see integers.h. */
+typedef struct {
+    const char *name;
+    int word_levels; /* 2 or 4 */
+    ig_panels panels;
+} ig_integer_isa;
+
 typedef enum {
     IG_WINDOW_DEPTHWISE, /* weights [1 + tap][col], the biases first, readable to whole vectors */
     IG_WINDOW_BLEND,     /* weights [tap][row] */
@@ -113,20 +131,24 @@ typedef struct {
     ig_operation_fn floats[IG_SCALAR_OP_COUNT];
     ig_operation_fn fused[IG_FUSED_COUNT];
     ig_move_fn load_f16, store_f16;
-    ig_panel_kernels panels[IG_MAX_PANEL_VECTORS]; /* 1 vector wide, 2 vectors... */
+    ig_panels panels;
+    const ig_integer_isa *integers;
     void (*windows[IG_WINDOW_KINDS])(const ig_window_block *block);
     ig_row_fn softmax, norm;
     /* Down each column, in place. It works on the columns up to a whole vector. */
     void (*softmax_cols)(float *x, ig_extent size, int64_t stride);
 } ig_isa;
 
+/* These lack `integers`. */
 extern const ig_isa ig_isa_baseline;
+extern const ig_integer_isa ig_integers_baseline;
 #ifdef __x86_64__
 extern const ig_isa ig_isa_avx2, ig_isa_avx512;
+extern const ig_integer_isa ig_integers_avx2, ig_integers_avxvnni, ig_integers_avx512vnni;
 #endif
 
 /* The best that this processor runs, and no better than `cap`, which may be NULL or "". */
-ingot_status ig_choose_isa(const char *cap, const ig_isa **out, ingot_error *error);
+ingot_status ig_choose_isa(const char *cap, ig_isa *out, ingot_error *error);
 
 static inline ig_move_fn ig_loader(const ig_isa *isa, ingot_dtype dtype)
 {

@@ -76,6 +76,11 @@ static const ig_family *family_of(const ig_step *step)
     }
 }
 
+static bool is_quantized(const ig_node *node)
+{
+    return node->op == IG_OP_CONV && node->conv.quantized;
+}
+
 static bool can_run(const ig_step *step)
 {
     const ig_node *node = step->node;
@@ -83,6 +88,7 @@ static bool can_run(const ig_step *step)
     if (!family_of(step) || node->output_count != 1) return false;
     if (is_composite(node)) return ig_cpu_runs_whole(node);
     if (node->op == IG_OP_MAP || node->op == IG_OP_REDUCE) return true;
+    if (is_quantized(node)) return family_of(step) == &ig_conv_family;
     return node->inputs[0]->type.dtype == INGOT_FLOAT32 &&
            (node->op == IG_OP_CONV ? !node->conv.transposed
                                    : node->inputs[1]->type.dtype == INGOT_FLOAT32);
@@ -102,11 +108,13 @@ static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_
     const ig_node *node = step->node;
     ig_program program = node->op == IG_OP_REDUCE ? node->prologue : node->epilogue;
     ingot_dtype type = program.count ? program.instrs[program.count - 1].type : INGOT_FLOAT32;
-    if (node->op == IG_OP_CONV || node->op == IG_OP_MATMUL) type = INGOT_FLOAT32;
+    if (node->op == IG_OP_CONV || node->op == IG_OP_MATMUL)
+        type = is_quantized(node) ? INGOT_INT8 : INGOT_FLOAT32;
     ig_tactic_info info = {.precision = type == INGOT_FLOAT32   ? "fp32"
                                         : type == INGOT_FLOAT64 ? "fp64"
                                                                 : ingot_dtype_name(type)};
-    snprintf(info.name, sizeof info.name, "%s %s", isa_of(device)->name, family_of(step)->name);
+    snprintf(info.name, sizeof info.name, "%s %s",
+             is_quantized(node) ? isa_of(device)->integers->name : isa_of(device)->name, family_of(step)->name);
     return info;
 }
 
@@ -190,6 +198,7 @@ static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values
 {
     const ig_node *node = kernel->step.node;
     size_t bytes = kernel->cpu->device.threads * worker_bytes(kernel, dim_values);
+    if (kernel->family->shared_bytes) bytes += kernel->family->shared_bytes(kernel, dim_values);
     if (!is_composite(node)) return bytes;
     ig_tensor x = ig_tensor_placed(node->inputs[0], dim_values, NULL);
     return bytes + (needs_staging(node, &x) ? ig_tensor_count(&x) * sizeof(float) : 0);
@@ -202,6 +211,17 @@ static size_t launch_bytes(const ig_kernel *kernel)
            (kernel->prologue.count + kernel->epilogue.count) * sizeof(ig_binding);
 }
 
+void ig_make_adjacent(ig_tensor *x, int adjacent)
+{
+    int64_t stride = x->dims[adjacent];
+    x->strides[adjacent] = 1;
+    for (int axis = x->rank - 1; axis >= 0; axis--) {
+        if (axis == adjacent) continue;
+        x->strides[axis] = stride;
+        stride *= x->dims[axis];
+    }
+}
+
 /* Gives `staging` the job's prologue, as a map into a dense FP32 tensor. */
 static void bind_staging(ig_job *staging, const ig_job *job, const ig_operands *operands)
 {
@@ -210,15 +230,8 @@ static void bind_staging(ig_job *staging, const ig_job *job, const ig_operands *
     ig_tensor *x = &staging->output;
     *x = operands->inputs[0];
     x->dtype = INGOT_FLOAT32;
-    x->data = job->workers + job->kernel->cpu->device.threads * job->worker_bytes;
-    int adjacent = ig_adjacent_axis(job->kernel->step.node);
-    int64_t stride = x->dims[adjacent];
-    x->strides[adjacent] = 1;
-    for (int axis = x->rank - 1; axis >= 0; axis--) {
-        if (axis == adjacent) continue;
-        x->strides[axis] = stride;
-        stride *= x->dims[axis];
-    }
+    x->data = ig_after_workers(job);
+    ig_make_adjacent(x, ig_adjacent_axis(job->kernel->step.node));
     ig_map_family.bind(staging, operands);
 }
 

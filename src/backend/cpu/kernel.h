@@ -11,7 +11,8 @@
 
 typedef struct {
     ig_device device;
-    const ig_isa *isa;
+    ig_isa chosen;
+    const ig_isa *isa; /* that one */
     ig_thread_pool *pool; /* NULL for one thread */
 } ig_cpu_device;
 
@@ -58,6 +59,8 @@ struct ig_family {
     void (*pack)(const ig_isa *, const ig_step *, float *packed);
     /* For one thread; NULL for none. */
     size_t (*scratch_bytes)(const ig_kernel *, const int64_t *dim_values);
+    /* For all threads, at ig_after_workers; NULL for none. */
+    size_t (*shared_bytes)(const ig_kernel *, const int64_t *dim_values);
     /* Fills in `space`, the tasks and its own members. A composite's operand is FP32, and adjacent
      * along ig_adjacent_axis. */
     void (*bind)(ig_job *, const ig_operands *);
@@ -75,8 +78,15 @@ int ig_adjacent_axis(const ig_node *node);
 /* Copies part of a constant of any float type to FP32. `from` has its strides, and no data. */
 void ig_pack_floats(const ig_isa *isa, ig_tile to, const ig_value *constant, int64_t first,
                     ig_tile from, ig_extent size);
+/* Gives the tensor dense strides, with this axis innermost. */
+void ig_make_adjacent(ig_tensor *x, int adjacent);
 /* Returns when all tasks are done. They run with denormals as zeroes. */
 void ig_run_job(const ig_job *job);
+
+static inline char *ig_after_workers(const ig_job *job)
+{
+    return job->workers + job->kernel->cpu->device.threads * job->worker_bytes;
+}
 
 static inline ig_space_users ig_users_of(const ig_job *job)
 {

@@ -10,11 +10,11 @@ enum {
     TASKS_A_THREAD = 4
 };
 
-ig_panel ig_choose_panel(const ig_isa *isa, int64_t cols)
+ig_panel ig_choose_panel(const ig_panels *panels, int64_t cols)
 {
-    ig_panel best = {&isa->panels[0], isa->lanes};
-    for (int i = 1; i < IG_MAX_PANEL_VECTORS && isa->panels[i].rows; i++) {
-        ig_panel panel = {&isa->panels[i], (i + 1) * isa->lanes};
+    ig_panel best = {&panels->by_vectors[0], panels->lanes};
+    for (int i = 1; i < IG_MAX_PANEL_VECTORS && panels->by_vectors[i].rows; i++) {
+        ig_panel panel = {&panels->by_vectors[i], (i + 1) * panels->lanes};
         if (ig_round_up(cols, panel.width) * best.kernels->efficiency <=
             ig_round_up(cols, best.width) * panel.kernels->efficiency)
             best = panel;
@@ -56,7 +56,7 @@ static void choose_blocks(ig_product *product, const ig_product_shape *shape, in
 ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape)
 {
     const ig_cpu_device *cpu = job->kernel->cpu;
-    ig_product product = {.panel = ig_choose_panel(cpu->isa, shape->size.cols),
+    ig_product product = {.panel = ig_choose_panel(shape->panels, shape->size.cols),
                           .grid.matrix = shape->size,
                           .depth = shape->depth};
     double padded_cols = (double)ig_round_up(shape->size.cols, product.panel.width);
@@ -72,7 +72,7 @@ ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape)
 
     job->task_count = shape->repeats * ig_grid_count(&product.grid);
     job->cycles = (double)shape->repeats * (double)(shape->size.rows + 8) *
-                  (weights + 8 * padded_cols) / (2 * cpu->isa->lanes);
+                  (weights + 8 * padded_cols) / (2 * shape->panels->lanes);
     return product;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     int64_t row_floats; /* of the left operand, that a further row brings into the cache */
     int64_t most_rows;  /* in a block */
     bool is_packed;
+    const ig_panels *panels;
 } ig_product_shape;
 
 typedef struct {
@@ -48,7 +49,7 @@ typedef struct {
 } ig_factors;
 
 /* The one that wastes least on this many columns. */
-ig_panel ig_choose_panel(const ig_isa *isa, int64_t cols);
+ig_panel ig_choose_panel(const ig_panels *panels, int64_t cols);
 /* Also sets the job's task count, which is the grid's for each repeat, and its cycles. */
 ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape);
 void ig_multiply_block(const ig_product *product, const ig_factors *factors, ig_extent size,

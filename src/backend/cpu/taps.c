@@ -77,7 +77,7 @@ static const float *at_edge(filler *f, const float *row, int64_t source)
     if (first >= end) return f->padding;
     float *patch = f->patches;
     f->patches += axis->taps * channels;
-    memset(patch, 0, axis->taps * channels * sizeof(float));
+    memcpy(patch, f->padding, axis->taps * channels * sizeof(float));
     memcpy(patch + (first - source) * channels, row + first * channels,
            (end - first) * channels * sizeof(float));
     return patch;

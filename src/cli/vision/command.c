@@ -12,10 +12,9 @@ enum { VOLUME_RANK = 5, USUAL_BATCH = 4, LEAST_PICTURES_FOR_BATCHES = 16 };
 
 static ingot_vision_task task_of(const cli_session *session)
 {
-    if (session->arguments->command == CLI_DETECT) return INGOT_TASK_DETECT;
-    if (session->arguments->command == CLI_CLASSIFY) return INGOT_TASK_CLASSIFY;
+    ingot_vision_task task = session->arguments->vision->task;
     bool volumes = session->input_count && session->inputs[0].info.shape.rank == VOLUME_RANK;
-    return volumes ? INGOT_TASK_SEGMENT_VOLUME : INGOT_TASK_SEGMENT;
+    return volumes && task == INGOT_TASK_SEGMENT ? INGOT_TASK_SEGMENT_VOLUME : task;
 }
 
 static ingot_status read_names(const cli_vision_flags *flags, ingot_error *error)
@@ -65,15 +64,6 @@ static ingot_status fail_with_flag(ingot_error *error)
     return INGOT_INVALID_ARGUMENT;
 }
 
-static void note_lines(const char *text)
-{
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        cli_note("%.*s", (int)length, text);
-        text += length + (text[length] == '\n');
-    }
-}
-
 static ingot_status prepare(cli_session *session, cli_job *job, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
@@ -82,7 +72,9 @@ static ingot_status prepare(cli_session *session, cli_job *job, ingot_error *err
     if (flags->names) CLI_TRY(read_names(flags, error));
     CLI_TRY(cli_session_open(session, error));
     ingot_vision_task task = task_of(session);
-    CLI_TRY(cli_sources_list(&job->sources, arguments, task == INGOT_TASK_SEGMENT_VOLUME, error));
+    CLI_TRY(cli_sources_list(&job->sources, arguments,
+                             (cli_paths){arguments->files, arguments->file_count},
+                             task == INGOT_TASK_SEGMENT_VOLUME, error));
 
     int64_t batch = choose_batch(session, job, task);
     if (batch) CLI_TRY(ingot_vision_options_set_batch(flags->options, (int)batch, error));
@@ -92,7 +84,7 @@ static ingot_status prepare(cli_session *session, cli_job *job, ingot_error *err
     if (ingot_vision_create(job->engine, task, flags->options, &job->vision, error) != INGOT_OK)
         return fail_with_flag(error);
     job->info = ingot_vision_get_info(job->vision);
-    note_lines(job->info->assumptions);
+    cli_note_lines(job->info->assumptions);
 
     if (flags->save_coco) CLI_TRY(cli_coco_prepare(job, error));
     return arguments->destination ? cli_name_results(job, error) : INGOT_OK;

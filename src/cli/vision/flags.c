@@ -27,6 +27,7 @@ typedef enum {
     THRESHOLD,
     TOP,
     SCORES,
+    TASK,
     SIZE,
     RESIZE,
     CROP_FRACTION,
@@ -51,8 +52,8 @@ const cli_option cli_vision_options[] = {
     {SAVE_YOLO, CLI_DETECT, "--save-yolo", NULL, "write YOLO text to DIR/NAME.txt"},
     {YOLO_SCORES, CLI_DETECT, "--yolo-scores", NULL, "the same, with scores as a sixth column"},
     {OVERWRITE, CLI_VISION, "--overwrite", NULL, "replace files in DIR, but never a source"},
-    {RECURSIVE, CLI_VISION, "--recursive", NULL, "read sub-folders too"},
-    {MAX_PIXELS, CLI_VISION, "--max-pixels", "N", "skip larger pictures; default: 100000000"},
+    {RECURSIVE, CLI_BUILDS, "--recursive", NULL, "read sub-folders too"},
+    {MAX_PIXELS, CLI_BUILDS, "--max-pixels", "N", "skip larger pictures; default: 100000000"},
     {NAMES, CLI_VISION, "--names", "FILE", "class names, one a line; default: the model's"},
     {SCORE, CLI_DETECT, "--score", "X", "keep boxes that score more; default: 0.25"},
     {IOU, CLI_DETECT, "--iou", "X", "drop boxes that overlap more; default: 0.45"},
@@ -64,25 +65,40 @@ const cli_option cli_vision_options[] = {
     {TOP, CLI_CLASSIFY, "--top", "N", "labels for each picture; default: 5"},
     {SCORES, CLI_SEGMENT | CLI_CLASSIFY, "--scores", "logits|probabilities",
      "what the output holds; default: told from it"},
-    {SIZE, CLI_VISION, "--size", "N|WxH|WxHxD", "of the input, where the model leaves it open"},
-    {RESIZE, CLI_VISION, "--resize", "MODE", "letterbox, full-letterbox, stretch or crop"},
-    {CROP_FRACTION, CLI_VISION, "--crop-fraction", "X", "the share of a side that a crop keeps"},
-    {FILL, CLI_VISION, "--fill", "BYTE", "around a letterbox; default: 114"},
-    {RGB, CLI_VISION, "--rgb", NULL, "the model takes red first; the default"},
-    {BGR, CLI_VISION, "--bgr", NULL, "the model takes blue first"},
-    {SCALE, CLI_VISION, "--scale", "X", "the input is (byte * scale - mean) / std; 1/255"},
-    {MEAN, CLI_VISION, "--mean", "X|X,X,X", "in the model's order of channels"},
-    {STD, CLI_VISION, "--std", "X|X,X,X", "likewise"},
+    {TASK, CLI_BUILDS & ~CLI_VISION, "--task", "detect|segment|classify",
+     "prepare sample pictures as that command does"},
+    {SIZE, CLI_BUILDS, "--size", "N|WxH|WxHxD", "of the input, where the model leaves it open"},
+    {RESIZE, CLI_BUILDS, "--resize", "MODE", "letterbox, full-letterbox, stretch or crop"},
+    {CROP_FRACTION, CLI_BUILDS, "--crop-fraction", "X", "the share of a side that a crop keeps"},
+    {FILL, CLI_BUILDS, "--fill", "BYTE", "around a letterbox; default: 114"},
+    {RGB, CLI_BUILDS, "--rgb", NULL, "the model takes red first; the default"},
+    {BGR, CLI_BUILDS, "--bgr", NULL, "the model takes blue first"},
+    {SCALE, CLI_BUILDS, "--scale", "X", "the input is (byte * scale - mean) / std; 1/255"},
+    {MEAN, CLI_BUILDS, "--mean", "X|X,X,X", "in the model's order of channels"},
+    {STD, CLI_BUILDS, "--std", "X|X,X,X", "likewise"},
     {INTENSITY, CLI_SEGMENT, "--intensity", "MODE", "of volumes: min-max, z-score or as-is"},
     {OVERLAP, CLI_SEGMENT, "--overlap", "X", "of a volume's windows; default: 0.25"},
     {BATCH, CLI_VISION, "--batch", "N", "pictures a run, where the model leaves it open"},
     {WORKERS, CLI_VISION, "--workers", "N", "threads that decode, and as many that write"},
     {0}};
 
-ingot_status cli_vision_flags_create(cli_vision_flags **out, ingot_error *error)
+/* In the order of the library's enumeration. */
+static const char *const tasks[] = {"detect", "segment", "classify"};
+
+const char *cli_task_name(ingot_vision_task task)
 {
-    *out = calloc(1, sizeof **out);
-    return *out ? ingot_vision_options_create(&(*out)->options, error) : CLI_NO_MEMORY(error);
+    return tasks[task == INGOT_TASK_SEGMENT_VOLUME ? INGOT_TASK_SEGMENT : task];
+}
+
+ingot_status cli_vision_flags_create(cli_command command, cli_vision_flags **out,
+                                     ingot_error *error)
+{
+    if (!(*out = calloc(1, sizeof **out))) return CLI_NO_MEMORY(error);
+    (*out)->has_task = command & CLI_VISION;
+    (*out)->task = command == CLI_SEGMENT    ? INGOT_TASK_SEGMENT
+                   : command == CLI_CLASSIFY ? INGOT_TASK_CLASSIFY
+                                             : INGOT_TASK_DETECT;
+    return ingot_vision_options_create(&(*out)->options, error);
 }
 
 void cli_vision_flags_free(cli_vision_flags *flags)
@@ -120,17 +136,6 @@ static ingot_status read_whole(const char *text, int64_t least, int64_t most, in
         return INGOT_OK;
     return CLI_FAIL(error, "it takes a whole number from %lld to %lld", (long long)least,
                     (long long)most);
-}
-
-static ingot_status read_choice(const char *text, const char *const *words, size_t count,
-                                int *chosen, ingot_error *error)
-{
-    cli_error_set(error, "it takes one of");
-    for (*chosen = 0; (size_t)*chosen < count; ++*chosen) {
-        if (strcmp(text, words[*chosen]) == 0) return INGOT_OK;
-        cli_error_append(error, "%s %s", *chosen ? "," : "", words[*chosen]);
-    }
-    return INGOT_INVALID_ARGUMENT;
 }
 
 typedef ingot_status int_setter(ingot_vision_options *, int, ingot_error *);
@@ -192,7 +197,7 @@ static ingot_status set_layout(ingot_vision_options *options, const char *value,
     size_t count = 0;
     while (count < CLI_COUNT(names) && (names[count] = ingot_box_layout_name(count))) count++;
     int chosen;
-    CLI_TRY(read_choice(value, names, count, &chosen, error));
+    CLI_TRY(cli_read_choice(value, names, count, &chosen, error));
     return ingot_vision_options_set_layout(options, chosen, error);
 }
 
@@ -205,15 +210,24 @@ static ingot_status set_mode(ingot_vision_options *options, flag_id id, const ch
     static const char *const intensities[] = {"min-max", "z-score", "as-is"};
     int chosen;
     if (id == RESIZE) {
-        CLI_TRY(read_choice(value, fits, CLI_COUNT(fits), &chosen, error));
+        CLI_TRY(cli_read_choice(value, fits, CLI_COUNT(fits), &chosen, error));
         return ingot_vision_options_set_fit(options, chosen, error);
     }
     if (id == SCORES) {
-        CLI_TRY(read_choice(value, kinds, CLI_COUNT(kinds), &chosen, error));
+        CLI_TRY(cli_read_choice(value, kinds, CLI_COUNT(kinds), &chosen, error));
         return ingot_vision_options_set_score_kind(options, chosen, error);
     }
-    CLI_TRY(read_choice(value, intensities, CLI_COUNT(intensities), &chosen, error));
+    CLI_TRY(cli_read_choice(value, intensities, CLI_COUNT(intensities), &chosen, error));
     return ingot_vision_options_set_intensity(options, chosen, error);
+}
+
+static ingot_status set_task(cli_vision_flags *flags, const char *value, ingot_error *error)
+{
+    int chosen;
+    CLI_TRY(cli_read_choice(value, tasks, CLI_COUNT(tasks), &chosen, error));
+    flags->task = chosen;
+    flags->has_task = true;
+    return INGOT_OK;
 }
 
 static ingot_status read_amount(const char *value, int most, int *amount, ingot_error *error)
@@ -248,6 +262,7 @@ static ingot_status apply(cli_vision_flags *flags, flag_id id, const char *value
     case LAYOUT: return set_layout(to, value, error);
     case ANCHORS: return set_anchors(to, value, error);
     case SIZE: return set_size(to, value, error);
+    case TASK: return set_task(flags, value, error);
     case MAX_PIXELS: return read_whole(value, 1, INT_MAX, &flags->max_pixels, error);
     case BATCH: return read_amount(value, LARGEST_BATCH, &flags->batch, error);
     case WORKERS: return read_amount(value, MOST_WORKERS, &flags->workers, error);
@@ -268,6 +283,7 @@ static ingot_status apply(cli_vision_flags *flags, flag_id id, const char *value
 ingot_status cli_vision_flags_apply(cli_vision_flags *flags, const cli_option *option,
                                     const char *value, ingot_error *error)
 {
+    flags->latest = option->flag;
     if (apply(flags, option->id, value, error) == INGOT_OK) return INGOT_OK;
     return CLI_FAIL(error, "%s %s: %s", option->flag, value, error->message);
 }
@@ -275,6 +291,11 @@ ingot_status cli_vision_flags_apply(cli_vision_flags *flags, const cli_option *o
 ingot_status cli_vision_flags_check(const cli_arguments *arguments, ingot_error *error)
 {
     const cli_vision_flags *flags = arguments->vision;
+    if (!(arguments->command & CLI_VISION)) {
+        bool has_samples = arguments->command == CLI_VERIFY || arguments->calibration_paths.count;
+        if (has_samples || !flags->latest) return INGOT_OK;
+        return CLI_FAIL(error, "%s is for the pictures of --calibrate", flags->latest);
+    }
     if (!arguments->file_count)
         return CLI_FAIL(error, "no SOURCE is given: name a picture, folder, list file or video");
     if (!arguments->destination && (flags->save_json || flags->save_coco || flags->save_yolo))

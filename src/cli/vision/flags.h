@@ -1,4 +1,4 @@
-/* The options of detect, segment and classify. */
+/* The options of detect, segment and classify. Those that prepare pictures serve samples too. */
 #ifndef CLI_VISION_FLAGS_H
 #define CLI_VISION_FLAGS_H
 
@@ -7,6 +7,9 @@
 
 struct cli_vision_flags {
     ingot_vision_options *options;
+    ingot_vision_task task; /* from the command, or --task */
+    bool has_task;
+    const char *latest; /* the last of these flags that was given */
     const char *names, *categories;
     int batch, workers; /* 0 where not given */
     int64_t max_pixels; /* likewise */
@@ -18,11 +21,15 @@ struct cli_vision_flags {
 extern const cli_option cli_vision_options[];
 
 /* Free the flags whatever the outcome. */
-ingot_status cli_vision_flags_create(cli_vision_flags **out, ingot_error *error);
+ingot_status cli_vision_flags_create(cli_command command, cli_vision_flags **out,
+                                     ingot_error *error);
 void cli_vision_flags_free(cli_vision_flags *flags);
 ingot_status cli_vision_flags_apply(cli_vision_flags *flags, const cli_option *option,
                                     const char *value, ingot_error *error);
 /* Whether the whole command line makes sense. */
 ingot_status cli_vision_flags_check(const cli_arguments *arguments, ingot_error *error);
+
+/* As its command is spelled. */
+const char *cli_task_name(ingot_vision_task task);
 
 #endif

@@ -72,15 +72,6 @@ static ingot_status collect(feeder *feed, ingot_error *error)
 
 /* The library stages it in pinned memory: pinning each slot's own would take longer than a folder.
  */
-static ingot_frame frame_of(const cli_item *item)
-{
-    return (ingot_frame){.data = item->picture.pixels,
-                         .width = item->picture.width,
-                         .height = item->picture.height,
-                         .format = INGOT_PIXELS_RGB,
-                         .memory = INGOT_MEMORY_HOST};
-}
-
 static ingot_status submit(feeder *feed, size_t count, ingot_error *error)
 {
     ingot_vision *vision = feed->job->vision;
@@ -104,7 +95,7 @@ static ingot_status feed_frames(feeder *feed, ingot_error *error)
         cli_item *item = &job->items[slot];
         bool is_frame = item->kind == CLI_ITEM_FRAME;
         if (is_frame) {
-            feed->frames[count++] = frame_of(item);
+            feed->frames[count++] = cli_frame_of(&item->picture);
             feed->waiting[feed->queued++ % job->ring.size] = slot;
             if (count < job->info->batch) continue;
         }

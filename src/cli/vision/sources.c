@@ -252,16 +252,16 @@ static ingot_status add_path(lister *listing, const char *path, bool may_be_list
     return add_file(listing, path, type, error);
 }
 
-ingot_status cli_sources_list(cli_sources *sources, const cli_arguments *arguments, bool volumes,
-                              ingot_error *error)
+ingot_status cli_sources_list(cli_sources *sources, const cli_arguments *arguments, cli_paths paths,
+                              bool volumes, ingot_error *error)
 {
     const cli_vision_flags *flags = arguments->vision;
     lister listing = {.sources = sources, .volumes = volumes, .recursive = flags->recursive};
     CLI_TRY(protect(sources, arguments->model, error));
     CLI_TRY(protect(sources, flags->names, error));
     CLI_TRY(protect(sources, flags->categories, error));
-    for (size_t i = 0; i < arguments->file_count; i++)
-        CLI_TRY(add_path(&listing, arguments->files[i], true, error));
+    for (size_t i = 0; i < paths.count; i++)
+        CLI_TRY(add_path(&listing, paths.items[i], true, error));
     if (sources->count) return INGOT_OK;
     return CLI_FAIL(error, "there are no %s to work on", wanted_words(&listing));
 }

@@ -4,7 +4,9 @@
 
 #include "base/arena.h"
 #include "cli/arguments.h"
+#include "ingot/vision.h"
 #include "media/kind.h"
+#include "media/picture.h"
 
 #include <sys/stat.h>
 
@@ -27,13 +29,22 @@ typedef struct {
 } cli_sources;
 
 /* Lists volumes, or else pictures and videos. Fails if there is none. */
-ingot_status cli_sources_list(cli_sources *sources, const cli_arguments *arguments, bool volumes,
-                              ingot_error *error);
+ingot_status cli_sources_list(cli_sources *sources, const cli_arguments *arguments, cli_paths paths,
+                              bool volumes, ingot_error *error);
 void cli_sources_free(cli_sources *sources);
 /* Whether the command reads this file, under whatever name. */
 bool cli_sources_include(const cli_sources *sources, const struct stat *file);
 
 /* Says on standard error that a source is skipped, and why. */
 void cli_report_skipped(const ingot_error *cause);
+
+static inline ingot_frame cli_frame_of(const ig_picture *picture)
+{
+    return (ingot_frame){.data = picture->pixels,
+                         .width = picture->width,
+                         .height = picture->height,
+                         .format = INGOT_PIXELS_RGB,
+                         .memory = INGOT_MEMORY_HOST};
+}
 
 #endif

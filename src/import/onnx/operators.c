@@ -18,6 +18,7 @@ const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node)
         for (const ig_onnx_operator *row = FAMILIES[i]; row->name; row++)
             if (strcmp(row->name, node->op_type) == 0) return row;
     const ig_onnx_operator *custom = ig_onnx_custom_operator(node);
+    if (!custom) custom = ig_onnx_microsoft_operator(node);
     return custom ? custom : ig_onnx_tensorrt_operator(node->op_type);
 }
 

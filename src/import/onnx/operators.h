@@ -69,9 +69,11 @@ typedef struct {
 IG_ONNX_FAMILIES(X)
 #undef X
 
-/* NULL if no plugin has it: none of TensorRT's, which are built in, or none of the user's. */
+/* NULL if no plugin has it: none of TensorRT's, which are built in, none of the user's, or none of
+ * ONNX Runtime's quantized operators. */
 const ig_onnx_operator *ig_onnx_tensorrt_operator(const char *name);
 const ig_onnx_operator *ig_onnx_custom_operator(const ig_onnx_node *node);
+const ig_onnx_operator *ig_onnx_microsoft_operator(const ig_onnx_node *node);
 /* NULL if it is not supported. */
 const ig_onnx_operator *ig_onnx_operator_of(const ig_onnx_node *node);
 /* One error that lists every unsupported operator, with its nodes. */

@@ -11,12 +11,14 @@ static void the_environment_caps_the_instruction_set(void **state)
     assert_string_equal(device->plan_key, "cpu-baseline");
     device->calls->close(device);
 
-    const ig_isa *uncapped = NULL, *highest = NULL, *middle = NULL;
+    ig_isa uncapped, highest, middle;
     assert_int_equal(ig_choose_isa(NULL, &uncapped, NULL), INGOT_OK);
     assert_int_equal(ig_choose_isa("avx512", &highest, NULL), INGOT_OK);
     assert_int_equal(ig_choose_isa("avx2", &middle, NULL), INGOT_OK);
-    assert_ptr_equal(uncapped, highest);
-    assert_int_equal(middle->lanes, uncapped->lanes > 8 ? 8 : uncapped->lanes);
+    assert_string_equal(uncapped.name, highest.name);
+    assert_ptr_equal(uncapped.integers, highest.integers);
+    assert_int_equal(middle.lanes, uncapped.lanes > 8 ? 8 : uncapped.lanes);
+    assert_int_equal(middle.integers->word_levels, 2);
 }
 
 static void an_unknown_instruction_set_is_an_error(void **state)
@@ -29,7 +31,7 @@ static void an_unknown_instruction_set_is_an_error(void **state)
                      INGOT_INVALID_ARGUMENT);
     assert_null(device);
     assert_string_equal(error.message,
-                        "INGOT_CPU_ISA is 'AVX3', but must be baseline, avx2 or avx512");
+                        "INGOT_CPU_ISA is 'AVX3', but must be baseline, avx2, avxvnni or avx512");
 }
 
 static void long_sums_stay_accurate(void **state)

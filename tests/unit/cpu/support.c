@@ -4,11 +4,11 @@ const ig_isa *const *runnable_isas(void)
 {
     static const char *const caps[] = {"baseline", "avx2", "avx512"};
     static const ig_isa *found[IG_COUNT(caps) + 1];
+    static ig_isa chosen[IG_COUNT(caps)];
     size_t count = 0;
     for (size_t i = 0; i < IG_COUNT(caps); i++) {
-        const ig_isa *isa = NULL;
-        assert_int_equal(ig_choose_isa(caps[i], &isa, NULL), INGOT_OK);
-        if (!count || isa != found[count - 1]) found[count++] = isa;
+        assert_int_equal(ig_choose_isa(caps[i], &chosen[i], NULL), INGOT_OK);
+        if (!count || chosen[i].name != found[count - 1]->name) found[count++] = &chosen[i];
     }
     return found;
 }

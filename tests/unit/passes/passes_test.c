@@ -10,8 +10,12 @@
 
 #include <cmocka.h>
 
-static const ig_pass_options cpu = {.target = {false, 4, 1, 0, 0, NULL}};
-static const ig_pass_options gpu = {.target = {true, 16, 4, 128, 1000, NULL},
+static const ig_pass_options cpu = {.target = {.pixel_alignment = 4, .max_conv_results = 1}};
+static const ig_pass_options gpu = {.target = {.computes_narrow = true,
+                                               .pixel_alignment = 16,
+                                               .max_conv_results = 4,
+                                               .stem_row_bytes = 128,
+                                               .parallel_results = 1000},
                                     .precision = INGOT_PRECISION_FP16};
 
 static void expect_same_meaning(const kit *k, const ig_graph *placed, double tolerance)

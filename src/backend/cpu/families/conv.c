@@ -1,9 +1,12 @@
 /* Convolution as an implicit matrix product of pixels by filters, one for each group.
  *
  * Packed weights are a run of zeroes for taps in the padding, then each group's panels. A panel is
- * its biases, then [tap][channel][filter]. */
+ * its biases, then [tap][channel][filter]. If it is quantized, a word of channels counts as one,
+ * and the scales and the biases follow the panels. */
+#include "backend/cpu/integers.h"
 #include "backend/cpu/product.h"
-#include "backend/cpu/taps.h"
+
+#include <string.h>
 
 enum {
     TABLE_POINTERS = 16384,
@@ -16,8 +19,10 @@ enum {
 typedef struct {
     int64_t groups, filters, channels, taps; /* filters and channels of one group */
     bool may_join;
+    const ig_panels *panels;
     ig_panel panel;
     int64_t zero_floats, panel_floats, group_floats;
+    int64_t scales_at, scale_floats; /* with room to read a whole last panel; 0 for floats */
 } conv_layout;
 
 typedef struct {
@@ -27,6 +32,7 @@ typedef struct {
     ig_product product;
     const float *packed;
     int64_t bundled; /* narrow groups that share a task, its table and its epilogue */
+    ig_widening_job widening;
 } conv_job;
 
 static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
@@ -35,29 +41,53 @@ static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
     const ig_value *weights = step->node->inputs[1];
     conv_layout layout = {.groups = conv->groups,
                           .filters = ig_fixed_size(step->graph, weights, 0) / conv->groups,
-                          .channels = ig_fixed_size(step->graph, weights, 1),
-                          .taps = ig_window_taps(&conv->window)};
+                          .channels = conv->quantized ? ig_group_words(isa, step)
+                                                      : ig_fixed_size(step->graph, weights, 1),
+                          .taps = ig_window_taps(&conv->window),
+                          .panels = conv->quantized ? &isa->integers->panels : &isa->panels};
     int last = conv->window.rank - 1;
     layout.may_join = last >= 0 && conv->groups == 1 && conv->window.taps[last] > 1 &&
                       conv->window.dilation[last] == 1 && layout.channels <= MOST_JOINED_CHANNELS &&
                       layout.taps * layout.channels <= MOST_JOINED_FLOATS;
-    layout.panel = ig_choose_panel(isa, layout.filters);
+    layout.panel = ig_choose_panel(layout.panels, layout.filters);
     int64_t run = layout.channels * (layout.may_join ? conv->window.taps[last] : conv->groups);
     layout.zero_floats = ig_round_up(run, IG_CACHE_LINE / sizeof(float));
     layout.panel_floats = (1 + layout.taps * layout.channels) * layout.panel.width;
     layout.group_floats = ig_ceil_div(layout.filters, layout.panel.width) * layout.panel_floats;
+    layout.scales_at = layout.zero_floats + layout.groups * layout.group_floats;
+    if (conv->quantized) layout.scale_floats = layout.groups * layout.filters + layout.panel.width;
     return layout;
 }
 
 static size_t packed_bytes(const ig_isa *isa, const ig_step *step)
 {
     conv_layout layout = layout_of(isa, step);
-    return (layout.zero_floats + layout.groups * layout.group_floats) * sizeof(float);
+    return (layout.scales_at + 2 * layout.scale_floats) * sizeof(float);
+}
+
+static void pack_quantized(const ig_isa *isa, const ig_step *step, const conv_layout *layout,
+                           float *packed)
+{
+    int64_t width = layout->panel.width, count = layout->groups * layout->filters;
+    ig_pack_zero_words(isa, step, packed, layout->zero_floats);
+    for (int64_t at = 0; at < count; at++) {
+        int64_t group = at / layout->filters, filter = at % layout->filters;
+        float *panel = packed + layout->zero_floats + group * layout->group_floats +
+                       filter / width * layout->panel_floats;
+        ig_pack_filter_words(isa, step, at, panel + filter % width, width);
+    }
+    float *scales = packed + layout->scales_at, *biases = scales + layout->scale_floats;
+    memcpy(scales, step->node->inputs[3]->node->constant.data, count * sizeof(float));
+    memcpy(biases, step->node->inputs[2]->node->constant.data, count * sizeof(float));
 }
 
 static void pack(const ig_isa *isa, const ig_step *step, float *packed)
 {
     conv_layout layout = layout_of(isa, step);
+    if (step->node->conv.quantized) {
+        pack_quantized(isa, step, &layout, packed);
+        return;
+    }
     int64_t width = layout.panel.width, filter_floats = layout.channels * layout.taps;
     float *panel = packed + layout.zero_floats;
     for (int64_t group = 0; group < layout.groups; group++) {
@@ -90,6 +120,11 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
            patches * sizeof(float);
 }
 
+static size_t shared_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    return kernel->step.node->conv.quantized ? ig_widened_bytes(kernel, dim_values) : 0;
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const conv_job *conv = (const conv_job *)job;
@@ -109,7 +144,11 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     const ig_extent size = block.size;
     block.col += first * layout->filters;
     block.size.cols *= count;
-    const ig_destination whole = ig_begin_block(&conv->matrix, block, scratch->block);
+    ig_destination whole = ig_begin_block(&conv->matrix, block, scratch->block);
+    if (layout->scale_floats) {
+        whole.scales = conv->packed + layout->scales_at + block.col;
+        whole.biases = whole.scales + layout->scale_floats;
+    }
     ig_destination part = whole;
     for (int64_t group = first; group < first + count; group++) {
         factors.first = group * layout->channels;
@@ -127,8 +166,10 @@ static void bind(ig_job *job, const ig_operands *operands)
     const conv_layout *layout = &conv->layout;
     conv->layout = layout_of(job->kernel->cpu->isa, step);
     conv->packed = operands->packed;
-    conv->geometry = ig_make_geometry(&step->node->conv.window, operands->inputs, &job->output,
-                                      operands->dim_values);
+    ig_tensor x = step->node->conv.quantized ? ig_bind_words(job, &conv->widening, operands)
+                                             : operands->inputs[0];
+    conv->geometry =
+        ig_make_geometry(&step->node->conv.window, &x, &job->output, operands->dim_values);
     const ig_window_axis *last = &conv->geometry.axes[IG_MAX_SPATIAL - 1];
     conv->geometry.joins_rows = layout->may_join && last->in_stride == layout->channels;
     ig_bind_sink(&conv->matrix, true);
@@ -142,7 +183,7 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .depth = layout->channels * joined,
                               .row_floats = layout->channels * pixels_read,
                               .most_rows = table_pointers(layout) / layout->taps,
-                              .is_packed = true};
+                              .is_packed = true, .panels = layout->panels};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
     bool has_whole_groups = grid->block.cols >= layout->filters;
@@ -156,4 +197,5 @@ const ig_family ig_conv_family = {.name = "implicit gemm",
                                   .packed_bytes = packed_bytes,
                                   .pack = pack,
                                   .scratch_bytes = scratch_bytes,
+                                  .shared_bytes = shared_bytes,
                                   .bind = bind};

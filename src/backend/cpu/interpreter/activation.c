@@ -101,10 +101,40 @@ static bool match_gated(ig_program p, ig_reg reg, ig_reg *x, ig_activation *f)
     return false;
 }
 
+static bool match_dequantize(ig_program p, ig_reg reg, ig_reg *x, ig_activation *f)
+{
+    *f = (ig_activation){.kind = IG_FUSED_DEQUANTIZE, .slope = 1};
+    if (p.instrs[reg].type != INGOT_FLOAT32) return false;
+    peel(p, &reg, IG_MUL, &f->slope);
+    if (p.instrs[reg].op == IG_SUB && is_constant(p, p.instrs[reg].args[1], &f->shift))
+        reg = p.instrs[reg].args[0];
+    *x = p.instrs[reg].args[0];
+    return p.instrs[reg].op == IG_CAST &&
+           (ig_dtype_is_byte(p.instrs[*x].type) || p.instrs[*x].type == INGOT_INT32);
+}
+
+static bool match_quantize(ig_program p, const ig_instr *cast, ig_reg *x, ig_activation *f)
+{
+    if (cast->op != IG_CAST || !ig_dtype_is_byte(cast->type) ||
+        p.instrs[cast->args[0]].type != INGOT_FLOAT32)
+        return false;
+    *f = (ig_activation){
+        .kind = IG_FUSED_QUANTIZE, .slope = 1, .least = (float)ig_least_byte(cast->type)};
+    *x = cast->args[0];
+    peel(p, x, IG_ADD, &f->shift);
+    if (p.instrs[*x].op != IG_ROUND) return false;
+    *x = p.instrs[*x].args[0];
+    peel(p, x, IG_MUL, &f->slope);
+    peel_clamp(p, x, f);
+    return true;
+}
+
 ig_activation ig_match_activation(ig_program program, ig_reg reg, ig_reg *x)
 {
     const ig_instr *instr = &program.instrs[reg];
-    ig_activation f = {.kind = IG_FUSED_CLAMP};
+    ig_activation f;
+    if (match_dequantize(program, reg, x, &f) || match_quantize(program, instr, x, &f)) return f;
+    f = (ig_activation){.kind = IG_FUSED_CLAMP};
     *x = reg;
     bool matched =
         instr->type == INGOT_FLOAT32 &&

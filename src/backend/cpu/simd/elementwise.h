@@ -37,6 +37,13 @@ INLINE vec as_bool(ivec mask)
     return (vec)(mask & 1);
 }
 
+INLINE vec quantized(vec x, const ig_activation *f)
+{
+    vec level = round_even(clamp(x, splat(f->low), splat(f->high)) * f->slope) + f->shift;
+    level = clamp(level, splat(f->least), splat(f->least + UINT8_MAX));
+    return (vec) __builtin_convertvector((vec)((ivec)level & ~is_nan(level)), ivec);
+}
+
 /* X(NAME, arguments, value): the value is of a, b and c, and of the activation f. */
 #define FLOAT_OPS(X)                                                                               \
     X(ROUND_F16, 1, from_f16(to_f16(a)))                                                           \
@@ -71,7 +78,9 @@ INLINE vec as_bool(ivec mask)
     X(FUSED_LEAKY, 1, choose(a < 0.0f, (a) * (f.slope), a))                                        \
     X(FUSED_SIGMOID_GATE, 1, gated(a, sigmoid(gate_input(a, &f)), &f))                             \
     X(FUSED_ERF_GATE, 1, gated(a, error_function(gate_input(a, &f)), &f))                          \
-    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f))
+    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f)) \
+    X(FUSED_DEQUANTIZE, 1, (from_integers(a) - f.shift) * (f.slope)) \
+    X(FUSED_QUANTIZE, 1, quantized(a, &f))
 
 #define X(NAME, arguments, value)                                                                  \
     INLINE vec value_of_##NAME(vec a, vec b, vec c, ig_activation f)                               \

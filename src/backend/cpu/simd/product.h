@@ -7,6 +7,13 @@
 #define EACH_SUM(r, v)                                                                             \
     UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++)
 
+/* Integer sums travel as the bits of floats, until the destination has scales. */
+#ifdef SUMS_ARE_INTEGERS
+#define ACCUMULATE(x, weights, sums) (vec) add_products((ivec)(x), (ivec)(weights), (ivec)(sums))
+#else
+#define ACCUMULATE multiply_add
+#endif
+
 /* For a last panel that is not full. */
 static void finish_ragged(const ig_product_tile *tile, const vec *sums, int rows, int vectors)
 {
@@ -43,9 +50,16 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
             ahead += ahead_step;
             vec w[IG_MAX_PANEL_VECTORS];
             UNROLLED for (int v = 0; v < vectors; v++) w[v] = load(weights + v * LANES);
-            EACH_SUM(r, v) sums[r][v] = multiply_add(splat(x[r][k]), w[v], sums[r][v]);
+            EACH_SUM(r, v) sums[r][v] = ACCUMULATE(splat(x[r][k]), w[v], sums[r][v]);
         }
     }
+#ifdef SUMS_ARE_INTEGERS
+    const float *scales = tile->to.scales, *biases = tile->to.biases;
+    if (scales) {
+        EACH_SUM(r, v)
+        sums[r][v] = from_integers(sums[r][v]) * load(scales + v * LANES) + load(biases + v * LANES);
+    }
+#endif
 
     if (tile->cols < vectors * LANES) {
         vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];

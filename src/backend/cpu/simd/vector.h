@@ -69,6 +69,12 @@ INLINE ivec first_lanes(int64_t count)
     return load(numbers) < splat((float)count);
 }
 
+/* Of lanes that hold the bits of integers. */
+INLINE vec from_integers(vec x)
+{
+    return __builtin_convertvector((ivec)x, vec);
+}
+
 INLINE ivec is_nan(vec x)
 {
     return x != x; /* NOLINT(misc-redundant-expression) */

@@ -1,4 +1,6 @@
 /* Linear quantization, and products of quantized tensors, whose sums are exact in INT32. */
+#include "import/onnx/operators/quantization.h"
+
 #include "import/onnx/exact_products.h"
 #include "import/onnx/operators.h"
 
@@ -63,6 +65,32 @@ static ig_value *quantized(ig_lowering *op, ig_expr *e, ig_reg steps, ig_reg zer
     ig_reg level = ig_expr_binary(e, IG_ADD, ig_expr_unary(e, IG_ROUND, steps), zero_point);
     type.dtype = dtype;
     return ig_map(e, ig_expr_cast(e, dtype, level), &type);
+}
+
+static ig_reg float_along(ig_lowering *op, ig_expr *e, ig_value *x, ig_value *parameter, int axis)
+{
+    if (!parameter) return ig_expr_real(e, INGOT_FLOAT32, 0);
+    ig_onnx_check_rank(op, parameter, 0, 1);
+    return ig_builder_ok(op->b) ? ig_expr_cast(e, INGOT_FLOAT32, along(op, e, x, parameter, axis)) : 0;
+}
+
+ig_value *ig_onnx_dequantize(ig_lowering *op, ig_value *x, ig_value *scale, ig_value *zero, int axis)
+{
+    ig_type type = x->type;
+    type.dtype = INGOT_FLOAT32;
+    ig_expr e = {.b = op->b};
+    ig_reg level = ig_expr_cast(&e, INGOT_FLOAT32, ig_expr_load(&e, x));
+    ig_reg steps = ig_expr_binary(&e, IG_SUB, level, float_along(op, &e, x, zero, axis));
+    return ig_map(&e, ig_expr_binary(&e, IG_MUL, steps, float_along(op, &e, x, scale, axis)), &type);
+}
+
+ig_value *ig_onnx_quantize(ig_lowering *op, ig_value *x, ig_value *scale, ig_value *zero,
+                           ingot_dtype dtype)
+{
+    ig_expr e = {.b = op->b};
+    ig_reg value = ig_expr_load(&e, x);
+    ig_reg steps = ig_expr_binary(&e, IG_DIV, value, float_along(op, &e, x, scale, 0));
+    return quantized(op, &e, steps, float_along(op, &e, x, zero, 0), x->type, dtype);
 }
 
 static ig_value *lower_quantize(ig_lowering *op)
@@ -131,7 +159,7 @@ static ig_value *lower_dynamic_quantize(ig_lowering *op)
 /* x less its zero point, which may be NULL, as FP32. */
 static ig_value *centred(ig_lowering *op, ig_value *x, ig_value *zero, int axis)
 {
-    if (x->type.dtype != INGOT_INT8 && x->type.dtype != INGOT_UINT8)
+    if (!ig_dtype_is_byte(x->type.dtype))
         return IG_INVALID(op, "an operand must be int8 or uint8, not %s",
                           ingot_dtype_name(x->type.dtype));
     ig_value *wide = ig_cast(op->b, x, INGOT_FLOAT32);

@@ -1,0 +1,33 @@
+/* AVX-512F: 32 registers of 16 lanes. */
+#ifndef IG_BACKEND_CPU_SIMD_AVX512_H
+#define IG_BACKEND_CPU_SIMD_AVX512_H
+
+#define LANES 16
+#include "backend/cpu/simd/vector.h"
+
+#include <immintrin.h>
+
+#define INTRINSIC(name) _mm512_##name
+#define ROUND_BY _mm512_roundscale_ps
+#define HALVES __m256i
+#include "backend/cpu/simd/x86.h"
+
+INLINE vec choose(ivec mask, vec yes, vec no)
+{
+    return _mm512_mask_blend_ps(_mm512_test_epi32_mask((__m512i)mask, (__m512i)mask), no, yes);
+}
+
+INLINE vec load_part(const float *from, int64_t count)
+{
+    return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
+}
+
+INLINE void store_part(float *to, vec x, int64_t count)
+{
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), x);
+}
+
+/* More than 8 rows would push their pointers out of the integer registers. */
+#define PANELS(X) X(1, 8, 70) X(2, 8, 92) X(3, 8, 100) X(4, 6, 100)
+
+#endif

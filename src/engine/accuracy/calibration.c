@@ -1,0 +1,182 @@
+/* A calibration's layers, and its way into a build. */
+#include "engine/accuracy/calibration.h"
+
+#include "engine/arguments.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_own_scales(const ig_graph *graph)
+{
+    static const char *const kinds[] = {"DequantizeLinear", "QLinearConv", "QLinearMatMul",
+                                        "QGemm",            "ConvInteger", "MatMulInteger"};
+    for (int i = 0; i < graph->source_count; i++)
+        for (size_t k = 0; k < IG_COUNT(kinds); k++)
+            if (strcmp(graph->sources[i].op_type, kinds[k]) == 0) return true;
+    return false;
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (*pattern == *name) {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+static ingot_status apply_rule(ingot_calibration *c, const ig_layer_rule *rule, ingot_error *error)
+{
+    bool found = false;
+    for (ig_calibrated_layer *layer = c->layers; layer < c->layers + c->info.layer_count; layer++) {
+        if (!matches(rule->pattern, layer->info.name)) continue;
+        layer->info.choice = rule->is_int8 ? INGOT_LAYER_INT8 : INGOT_LAYER_SET_FLOAT;
+        found = layer->is_set = true;
+    }
+    if (found) return INGOT_OK;
+    return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                   "no layer that can be INT8 is named '%s'; the first is '%s'", rule->pattern,
+                   c->layers[0].info.name);
+}
+
+static ingot_status list_layers(ingot_calibration *c, const ig_graph *graph,
+                                const ingot_options *options, ingot_error *error)
+{
+    c->model = ig_sources_hash(graph);
+    c->products = ig_list_products(graph, &c->arena, &c->product_count);
+    c->layers = IG_ARENA_NEW(&c->arena, ig_calibrated_layer, c->product_count);
+    if (!c->products || !c->layers) return IG_NO_MEMORY(error);
+    for (const ig_model_product *p = c->products; p < c->products + c->product_count; p++)
+        if (p->may_be_int8)
+            c->layers[c->info.layer_count++] =
+                (ig_calibrated_layer){{p->name, p->tensor, .error = NAN}, .product = p};
+    if (c->info.layer_count == 0)
+        return IG_FAIL(error, INGOT_UNSUPPORTED,
+                       "the model has nothing to run in INT8: no convolution or product with "
+                       "constant weights, other than depthwise ones");
+    for (size_t i = 0; i < options->rule_count; i++) IG_TRY(apply_rule(c, &options->rules[i], error));
+    return INGOT_OK;
+}
+
+ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
+                                  ingot_calibration **out, ingot_error *error)
+{
+    if (has_own_scales(graph))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "the model is quantized already and has its own scales: build it without a "
+                       "calibration");
+    if (!(*out = calloc(1, sizeof **out))) return IG_NO_MEMORY(error);
+    (*out)->info = (ingot_calibration_info){
+        .unguarded_error = NAN,
+        .error = NAN,
+        .budget = options->has_error_budget ? options->error_budget : INGOT_DEFAULT_ERROR_BUDGET};
+    return list_layers(*out, graph, options, error);
+}
+
+void ingot_calibration_free(ingot_calibration *calibration)
+{
+    if (calibration) ig_arena_free(&calibration->arena);
+    free(calibration);
+}
+
+const ingot_calibration_info *ingot_calibration_get_info(const ingot_calibration *calibration)
+{
+    return calibration ? &calibration->info : NULL;
+}
+
+const ingot_calibrated_layer *ingot_calibration_layer(const ingot_calibration *calibration,
+                                                      size_t index)
+{
+    if (!calibration || index >= calibration->info.layer_count) return NULL;
+    return &calibration->layers[index].info;
+}
+
+ig_layer_range ig_range_of_layer(const ig_calibrated_layer *layer)
+{
+    return (ig_layer_range){layer->product->source, layer->info.low, layer->info.high, layer->means,
+                            layer->mean_count};
+}
+
+ingot_status ingot_options_set_calibration(ingot_options *options,
+                                           const ingot_calibration *calibration, ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    IG_REQUIRE(error, calibration);
+    options->is_calibrated = false;
+    options->recipe.ranges = NULL;
+    options->recipe.range_count = 0;
+    for (size_t i = 0; i < calibration->info.layer_count; i++)
+        if (calibration->layers[i].info.choice == INGOT_LAYER_INT8)
+            IG_TRY(ig_recipe_add_range(&options->recipe, ig_range_of_layer(&calibration->layers[i]),
+                                       error));
+    options->is_calibrated = true;
+    options->calibrated_model = calibration->model;
+    return INGOT_OK;
+}
+
+ingot_status ig_check_calibration(const ig_graph *graph, const ingot_options *options,
+                                  ingot_error *error)
+{
+    bool int8 = options->recipe.precision == INGOT_PRECISION_INT8;
+    if (options->is_calibrated && !int8)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "a calibration is given, but the precision is %s and not int8",
+                       ig_precision_name(options->recipe.precision));
+    if (options->is_calibrated && options->calibrated_model != ig_sources_hash(graph))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the calibration is of another network");
+    if (int8 && !options->is_calibrated && !has_own_scales(graph))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "INT8 needs the ranges of the tensors, and the model has no scales of its "
+                       "own: calibrate it on typical inputs (--calibrate, or ingot_calibrate)");
+    return INGOT_OK;
+}
+
+ingot_status ingot_options_set_calibration_method(ingot_options *options,
+                                                  ingot_calibration_method method,
+                                                  ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    if ((unsigned)method > INGOT_CALIBRATE_MIN_MAX)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%d is not a calibration method", (int)method);
+    options->method = method;
+    return INGOT_OK;
+}
+
+ingot_status ingot_options_set_error_budget(ingot_options *options, double budget,
+                                            ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    if (!(budget >= 0))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "an error budget is 0 or more, not %g", budget);
+    options->error_budget = budget;
+    options->has_error_budget = true;
+    return INGOT_OK;
+}
+
+ingot_status ingot_options_set_layer_precision(ingot_options *options, const char *pattern,
+                                               ingot_precision precision, ingot_error *error)
+{
+    IG_REQUIRE(error, options);
+    IG_REQUIRE(error, pattern);
+    if (precision != INGOT_PRECISION_INT8 && precision != INGOT_PRECISION_FP32)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a layer can be set to int8 or fp32 alone");
+    ig_arena *arena = &options->recipe.arena;
+    const char *copy = ig_arena_string(arena, pattern, strlen(pattern));
+    ig_layer_rule *rules = ig_arena_grow(arena, options->rules, options->rule_count, sizeof *rules);
+    if (!copy || !rules) return IG_NO_MEMORY(error);
+    rules[options->rule_count++] = (ig_layer_rule){copy, precision == INGOT_PRECISION_INT8};
+    options->rules = rules;
+    return INGOT_OK;
+}

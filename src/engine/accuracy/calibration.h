@@ -1,0 +1,46 @@
+#ifndef IG_ENGINE_ACCURACY_CALIBRATION_H
+#define IG_ENGINE_ACCURACY_CALIBRATION_H
+
+#include "engine/accuracy/probe.h"
+#include "engine/accuracy/products.h"
+#include "ingot/calibration.h"
+
+typedef struct {
+    ingot_calibrated_layer info;
+    const ig_model_product *product; /* its node lasts only while the calibration is made */
+    float *means;
+    size_t mean_count;
+    double work;  /* multiply-adds over the samples, roughly */
+    bool is_set; /* by name */
+} ig_calibrated_layer;
+
+struct ingot_calibration {
+    ig_arena arena;
+    ingot_calibration_info info;
+    uint64_t model; /* its ig_sources_hash */
+    const ig_model_product *products;
+    size_t product_count;
+    ig_calibrated_layer *layers;
+};
+
+/* Lists the layers, all INT8 but those set by name, and with no ranges yet. */
+ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
+                                  ingot_calibration **out, ingot_error *error);
+ig_layer_range ig_range_of_layer(const ig_calibrated_layer *layer);
+/* Fails unless the recipe's precision and ranges suit each other and the graph. */
+ingot_status ig_check_calibration(const ig_graph *graph, const ingot_options *options,
+                                  ingot_error *error);
+
+/* What a calibration is measured with. The graph is a copy, whose outputs come and go. */
+typedef struct {
+    ig_graph *graph;
+    ig_device *device;
+    const ingot_samples *samples;
+    const ingot_options *options;
+} ig_test_bed;
+
+/* Measures the error, and keeps layers float until it is within the budget. */
+ingot_status ig_guard_accuracy(ingot_calibration *calibration, const ig_test_bed *bed,
+                               ingot_error *error);
+
+#endif
