@@ -28,8 +28,9 @@ INGOT_API ingot_status ingot_options_set_calibration_method(ingot_options *optio
 
 #define INGOT_DEFAULT_ERROR_BUDGET 0.1
 
-/* Sensitive layers stay float until the error is at most this. The error is that of the last layers'
- * results, such as logits, as a share of their standard deviation. INFINITY keeps none float. */
+/* Sensitive layers stay float until the error is at most this. The error is that of the last
+ * layers' results, such as logits, as a share of their standard deviation. INFINITY keeps none
+ * float. */
 INGOT_API ingot_status ingot_options_set_error_budget(ingot_options *options, double budget,
                                                       ingot_error *error);
 /* Settles layers as INGOT_PRECISION_INT8 or FP32, whatever the budget. `pattern` is a node's name,

@@ -162,7 +162,8 @@ ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_e
 ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_error *error)
 {
     if (!(range.low <= 0 && range.high >= 0) || !isfinite(range.low) || !isfinite(range.high))
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%g to %g is no range", range.low, range.high);
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%g to %g is no range", range.low,
+                       range.high);
     ig_layer_range *ranges =
         ig_arena_grow(&recipe->arena, recipe->ranges, recipe->range_count, sizeof *ranges);
     if (range.mean_count)

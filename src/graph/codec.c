@@ -303,7 +303,8 @@ static void code_conv(ig_codec *c, ig_conv *conv)
     conv->quantized = kind == QUANTIZED;
     conv->added_zeroes = code_float(c, conv->added_zeroes);
     if (conv->quantized)
-        conv->zero_point = code_int(c, conv->zero_point - INT8_MIN, UINT8_MAX - INT8_MIN) + INT8_MIN;
+        conv->zero_point =
+            code_int(c, conv->zero_point - INT8_MIN, UINT8_MAX - INT8_MIN) + INT8_MIN;
 }
 
 void ig_code_attributes(ig_codec *c, ig_node *node)

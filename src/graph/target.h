@@ -30,10 +30,10 @@ static inline bool ig_suits_integers(int64_t groups, int64_t channels, int64_t t
 }
 
 typedef struct {
-    bool computes_narrow; /* FP16 and BF16 as well as FP32 */
+    bool computes_narrow;   /* FP16 and BF16 as well as FP32 */
     bool computes_integers; /* it runs quantized convolutions */
-    int pixel_alignment;  /* bytes */
-    int max_conv_results; /* above 1, sibling convolutions are merged */
+    int pixel_alignment;    /* bytes */
+    int max_conv_results;   /* above 1, sibling convolutions are merged */
     /* Convolutions over few channels are re-laid to read rows of about this many bytes; or 0. */
     int stem_row_bytes;
     /* A reduction with fewer results than this is done in two stages where that helps; or 0. */

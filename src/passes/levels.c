@@ -13,7 +13,8 @@ ig_value *ig_dequantize(ig_builder *b, ig_levels x, ingot_dtype dtype)
 }
 
 /* If `*instr` is `x op constant`, it becomes x. */
-static double peel(const ig_instr *instrs, const ig_instr **instr, ig_scalar_op op, double otherwise)
+static double peel(const ig_instr *instrs, const ig_instr **instr, ig_scalar_op op,
+                   double otherwise)
 {
     if ((*instr)->op != op || instrs[(*instr)->args[1]].op != IG_CONST) return otherwise;
     double constant = instrs[(*instr)->args[1]].constant.real;

@@ -10,10 +10,10 @@
 enum { MAX_ROUNDS = 16 };
 
 static const ig_pass *const pipeline[] = {
-    &ig_pass_simplify, &ig_pass_products,         &ig_pass_fold_into_conv, &ig_pass_transposed_conv,
-    &ig_pass_quantize, &ig_pass_integers, &ig_pass_stems,    &ig_pass_decompose,        &ig_pass_fuse,           &ig_pass_attention,
-    &ig_pass_siblings, &ig_pass_split_reductions, &ig_pass_precision,      &ig_pass_tidy,
-    &ig_pass_place,
+    &ig_pass_simplify,  &ig_pass_products,  &ig_pass_fold_into_conv, &ig_pass_transposed_conv,
+    &ig_pass_quantize,  &ig_pass_integers,  &ig_pass_stems,          &ig_pass_decompose,
+    &ig_pass_fuse,      &ig_pass_attention, &ig_pass_siblings,       &ig_pass_split_reductions,
+    &ig_pass_precision, &ig_pass_tidy,      &ig_pass_place,
 };
 
 /* Replaces *graph, which the caller releases whatever happens. */

@@ -7,8 +7,8 @@
 
 /* A layer that is to be quantized, and what calibration found at its input. */
 typedef struct {
-    uint32_t source; /* an index of ig_graph.sources */
-    float low, high; /* finite, and on either side of 0 */
+    uint32_t source;    /* an index of ig_graph.sources */
+    float low, high;    /* finite, and on either side of 0 */
     const float *means; /* of each channel */
     size_t mean_count;  /* 0 where they are unknown */
 } ig_layer_range;

@@ -17,8 +17,8 @@ typedef struct member {
     bool feeds_layer;      /* a calibrated one, through nodes that only pick */
     bool is_measured;      /* every element gets there, so the range allows for it */
     bool is_read_otherwise;
-    bool stays_float; /* at the head: the whole family */
-    float low, high;  /* at the head */
+    bool stays_float;  /* at the head: the whole family */
+    float low, high;   /* at the head */
     ig_value *rounded; /* for the layers that read this very tensor */
 } member;
 
@@ -150,9 +150,10 @@ static ig_value *round_layer(ig_rewriter *rw, const ig_node *conv, const ig_laye
     bool has_means = (int64_t)range->mean_count == groups * old.columns;
     for (int64_t filter = 0; data && shifts && filter < old.filters; filter++) {
         int64_t first_channel = filter / (old.filters / groups) * old.columns;
-        shifts[filter] = (float)(ig_get_real(old.bias, INGOT_FLOAT32, filter) -
-                                 round_filter(&old, filter,
-                                              has_means ? range->means + first_channel : NULL, data));
+        shifts[filter] =
+            (float)(ig_get_real(old.bias, INGOT_FLOAT32, filter) -
+                    round_filter(&old, filter, has_means ? range->means + first_channel : NULL,
+                                 data));
     }
     return ig_emit_conv(rw, conv, input->rounded, weights, bias, &conv->outputs[0]->type);
 }

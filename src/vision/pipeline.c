@@ -21,7 +21,7 @@ static ingot_status check_batch(const ingot_vision *vision, const ingot_frame *f
 }
 
 static ingot_status queue_upload(ingot_vision *vision, batch_slot *slot, const ingot_frame *frames,
-                                size_t count, ingot_error *error)
+                                 size_t count, ingot_error *error)
 {
     size_t batch = vision->info.batch;
     size_t table_bytes = aligned(batch * sizeof *slot->rows) + batch * sizeof(float[4]);
@@ -37,7 +37,7 @@ static ingot_status queue_upload(ingot_vision *vision, batch_slot *slot, const i
     TRY(ig_vision_upload_frames(vision, slot, frames, error));
     /* On the main stream, this copy would wait behind the next batch's frames. */
     return ingot_stream_copy(vision->device, vision->upload_stream, slot->table.device,
-                          slot->table.host, table_bytes, INGOT_COPY_TO_DEVICE, error);
+                             slot->table.host, table_bytes, INGOT_COPY_TO_DEVICE, error);
 }
 
 static ingot_status submit(ingot_vision *vision, const ingot_frame *frames, size_t count,
@@ -46,7 +46,8 @@ static ingot_status submit(ingot_vision *vision, const ingot_frame *frames, size
     batch_slot *slot = &vision->slots[(vision->oldest + vision->pending) % SLOT_COUNT];
     ingot_status status = queue_upload(vision, slot, frames, count, error);
     if (status == INGOT_OK)
-        status = ig_vision_enqueue_slot(vision, slot, ig_vision_enqueue_pre, vision->task->enqueue, error);
+        status = ig_vision_enqueue_slot(vision, slot, ig_vision_enqueue_pre, vision->task->enqueue,
+                                        error);
     if (status == INGOT_OK)
         vision->pending++;
     else

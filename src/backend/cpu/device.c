@@ -159,7 +159,10 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
         .kernels = &ig_cpu_kernel_calls,
         .kind = INGOT_DEVICE_CPU,
         .threads = options->threads,
-        .target = {.computes_integers = true, .pixel_alignment = 4, .max_conv_results = 1, .runs_whole = ig_cpu_runs_whole},
+        .target = {.computes_integers = true,
+                   .pixel_alignment = 4,
+                   .max_conv_results = 1,
+                   .runs_whole = ig_cpu_runs_whole},
     };
     snprintf(cpu->device.name, sizeof cpu->device.name, "CPU (%s)", isa.name);
     bool same = strcmp(isa.name, isa.integers->name) == 0;

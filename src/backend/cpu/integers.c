@@ -99,9 +99,9 @@ static void widen_row(const ig_job *job, int64_t task, const ig_worker *worker)
     int levels = job->kernel->cpu->isa->integers->word_levels;
     int64_t groups = step->node->conv.groups, channels = group_channels(step);
     int64_t group_bytes = ig_ceil_div(channels, levels) * WORD_BYTES, plane = task / height->in;
-    const uint8_t *from = (const uint8_t *)widening->from.x +
-                          plane / depth->in * widening->from.batch_stride +
-                          plane % depth->in * depth->in_stride + task % height->in * height->in_stride;
+    const uint8_t *from =
+        (const uint8_t *)widening->from.x + plane / depth->in * widening->from.batch_stride +
+        plane % depth->in * depth->in_stride + task % height->in * height->in_stride;
     char *to = widening->words + task * width->in * groups * group_bytes;
     uint8_t flip = (uint8_t)to_unsigned(step);
     if (channels % levels == 0 && width->in_stride == groups * channels) {

@@ -44,7 +44,7 @@ struct ig_operation {
 /* Where rows of FP32 results go, after what is done to them in registers. */
 typedef struct {
     float *data;
-    const float *residual; /* added first; may be NULL */
+    const float *residual;        /* added first; may be NULL */
     const float *scales, *biases; /* before that, to make floats of integer sums; or NULL */
     int64_t stride, residual_stride;
     bool clamps;

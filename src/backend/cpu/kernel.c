@@ -114,7 +114,8 @@ static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_
                                         : type == INGOT_FLOAT64 ? "fp64"
                                                                 : ingot_dtype_name(type)};
     snprintf(info.name, sizeof info.name, "%s %s",
-             is_quantized(node) ? isa_of(device)->integers->name : isa_of(device)->name, family_of(step)->name);
+             is_quantized(node) ? isa_of(device)->integers->name : isa_of(device)->name,
+             family_of(step)->name);
     return info;
 }
 

@@ -12,7 +12,7 @@
 typedef struct {
     ig_device device;
     ig_isa chosen;
-    const ig_isa *isa; /* that one */
+    const ig_isa *isa;    /* that one */
     ig_thread_pool *pool; /* NULL for one thread */
 } ig_cpu_device;
 

@@ -90,7 +90,8 @@ static ingot_status read_entry(reader *r, span line, ingot_error *error)
         ingot_calibrated_layer *layer = &r->calibration->layers[i].info;
         if (!is_named(name, layer->tensor)) continue;
         if (!(scale >= 0) || !isfinite(scale * INT8_MIN))
-            return IG_FAIL(error, INGOT_INVALID_FILE, "the scale of '%s' is %g", layer->tensor, scale);
+            return IG_FAIL(error, INGOT_INVALID_FILE, "the scale of '%s' is %g", layer->tensor,
+                           scale);
         layer->low = scale * INT8_MIN;
         layer->high = scale * INT8_MAX;
         used = true;
@@ -112,7 +113,8 @@ static ingot_status settle_layers(const reader *r, ingot_error *error)
         return IG_FAIL(error, INGOT_INVALID_FILE,
                        "it is the cache of another model: this one lacks %zu of its %zu tensors, "
                        "such as '%.*s'",
-                       r->strangers, r->names, (int)(r->first_stranger.end - r->first_stranger.start),
+                       r->strangers, r->names,
+                       (int)(r->first_stranger.end - r->first_stranger.start),
                        r->first_stranger.start);
     size_t scaled = 0;
     for (size_t i = 0; i < r->calibration->info.layer_count; i++) {
@@ -122,7 +124,8 @@ static ingot_status settle_layers(const reader *r, ingot_error *error)
             layer->choice = INGOT_LAYER_NO_SCALE;
     }
     if (scaled) return INGOT_OK;
-    return IG_FAIL(error, INGOT_INVALID_FILE, "it has no scale for the input of any layer, such as '%s'",
+    return IG_FAIL(error, INGOT_INVALID_FILE,
+                   "it has no scale for the input of any layer, such as '%s'",
                    r->calibration->layers[0].info.tensor);
 }
 
@@ -153,8 +156,8 @@ static ingot_status read_file(reader *r, const char *path, ingot_error *error)
     ig_blob *file;
     IG_TRY(ig_blob_map(path, &file, error));
     ig_plain_text text = {0};
-    ingot_status status =
-        ig_plain_text_open((ig_bytes){file->size ? (void *)file->data : "", file->size}, &text, error);
+    ingot_status status = ig_plain_text_open(
+        (ig_bytes){file->size ? (void *)file->data : "", file->size}, &text, error);
     if (status == INGOT_OK) status = read_lines(r, &text, error);
     if (status != INGOT_OK) ig_error_prefix(error, "'%s'", path);
     ig_plain_text_close(&text);
@@ -208,9 +211,9 @@ ingot_status ingot_calibration_save(const ingot_calibration *calibration, const 
         memcpy(&bits, &scale, sizeof bits);
         ig_text_printf(&text, "%s: %08" PRIx32 "\n", layer->tensor, bits);
     }
-    ingot_status status = text.failed
-                              ? IG_NO_MEMORY(error)
-                              : ig_file_write(path, &(ig_bytes){text.data, text.size}, 1, true, error);
+    ingot_status status =
+        text.failed ? IG_NO_MEMORY(error)
+                    : ig_file_write(path, &(ig_bytes){text.data, text.size}, 1, true, error);
     ig_text_free(&text);
     return status;
 }

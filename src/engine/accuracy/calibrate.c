@@ -78,9 +78,10 @@ static ingot_status observe(calibrator *c, size_t sample, ingot_error *error)
         ig_calibrated_layer *layer = &c->calibration->layers[i];
         const ig_probed *x = &c->probe.outputs[i];
         if (!ig_histogram_add(&c->seen[i].histogram, x->data, x->count))
-            return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                           "sample %zu of %zu makes NaN or infinity in tensor '%s', the input of '%s'",
-                           sample + 1, c->bed.samples->count, layer->info.tensor, layer->info.name);
+            return IG_FAIL(
+                error, INGOT_INVALID_ARGUMENT,
+                "sample %zu of %zu makes NaN or infinity in tensor '%s', the input of '%s'",
+                sample + 1, c->bed.samples->count, layer->info.tensor, layer->info.name);
         add_to_means(&c->seen[i], layer, x);
         layer->work += (double)x->count * work_of(c->bed.graph->dims, layer->product->node);
     }

@@ -9,8 +9,9 @@
 
 static bool has_own_scales(const ig_graph *graph)
 {
-    static const char *const kinds[] = {"DequantizeLinear", "QLinearConv", "QLinearMatMul",
-                                        "QGemm",            "ConvInteger", "MatMulInteger"};
+    static const char *const kinds[] = {"DequantizeLinear", "QLinearConv",
+                                        "QLinearMatMul",    "QGemm",
+                                        "ConvInteger",      "MatMulInteger"};
     for (int i = 0; i < graph->source_count; i++)
         for (size_t k = 0; k < IG_COUNT(kinds); k++)
             if (strcmp(graph->sources[i].op_type, kinds[k]) == 0) return true;
@@ -66,7 +67,8 @@ static ingot_status list_layers(ingot_calibration *c, const ig_graph *graph,
         return IG_FAIL(error, INGOT_UNSUPPORTED,
                        "the model has nothing to run in INT8: no convolution or product with "
                        "constant weights, other than depthwise ones");
-    for (size_t i = 0; i < options->rule_count; i++) IG_TRY(apply_rule(c, &options->rules[i], error));
+    for (size_t i = 0; i < options->rule_count; i++)
+        IG_TRY(apply_rule(c, &options->rules[i], error));
     return INGOT_OK;
 }
 
@@ -149,7 +151,8 @@ ingot_status ingot_options_set_calibration_method(ingot_options *options,
 {
     IG_REQUIRE(error, options);
     if ((unsigned)method > INGOT_CALIBRATE_MIN_MAX)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%d is not a calibration method", (int)method);
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%d is not a calibration method",
+                       (int)method);
     options->method = method;
     return INGOT_OK;
 }
@@ -159,7 +162,8 @@ ingot_status ingot_options_set_error_budget(ingot_options *options, double budge
 {
     IG_REQUIRE(error, options);
     if (!(budget >= 0))
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "an error budget is 0 or more, not %g", budget);
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "an error budget is 0 or more, not %g",
+                       budget);
     options->error_budget = budget;
     options->has_error_budget = true;
     return INGOT_OK;

@@ -10,7 +10,7 @@ typedef struct {
     const ig_model_product *product; /* its node lasts only while the calibration is made */
     float *means;
     size_t mean_count;
-    double work;  /* multiply-adds over the samples, roughly */
+    double work; /* multiply-adds over the samples, roughly */
     bool is_set; /* by name */
 } ig_calibrated_layer;
 

@@ -21,7 +21,7 @@ typedef struct {
     ig_arena arena;
     ig_probe probe;
     size_t tap_count, sample_count;
-    reference *references; /* [sample][tap] */
+    reference *references;    /* [sample][tap] */
     double *errors, *spreads; /* for each tap */
     ig_layer_range *ranges;
     ig_calibrated_layer **ranked; /* those that the guard may change */
@@ -61,8 +61,8 @@ static ingot_status record_references(guard *g, ingot_error *error)
     IG_TRY(ig_probe_build(&g->probe, bed->graph, &(ig_recipe){.precision = INGOT_PRECISION_TF32},
                           bed->device, error));
     reference *next = g->references;
-    for (size_t bytes = 0; g->sample_count < MOST_SAMPLES && g->sample_count < bed->samples->count &&
-                           bytes < MOST_REFERENCE_BYTES;
+    for (size_t bytes = 0; g->sample_count < MOST_SAMPLES &&
+                           g->sample_count < bed->samples->count && bytes < MOST_REFERENCE_BYTES;
          g->sample_count++) {
         IG_TRY(ig_probe_run(&g->probe, bed->samples, sample_at(g, g->sample_count), error));
         for (const ig_probed *y = g->probe.outputs; y < g->probe.outputs + g->tap_count; y++) {

@@ -8,8 +8,8 @@
 
 /* Start from zeroes. Exact zeroes are left out, since every range holds them exactly. */
 typedef struct {
-    float least, most; /* 0 lies between */
-    double reach;      /* of the bins; it doubles as needed */
+    float least, most;                     /* 0 lies between */
+    double reach;                          /* of the bins; it doubles as needed */
     uint64_t counts[2][IG_HISTOGRAM_BINS]; /* by magnitude: positive values, negative ones */
 } ig_histogram;
 

@@ -85,7 +85,8 @@ static ingot_status feed(ig_probe *probe, size_t index, ingot_error *error)
     IG_TRY(reserve(input, error));
     for (int64_t i = 0; i < (int64_t)input->count; i++) {
         if (!floats) {
-            ig_set_integer(input->data, input->dtype, i, ig_get_integer(given->data, given->dtype, i));
+            ig_set_integer(input->data, input->dtype, i,
+                           ig_get_integer(given->data, given->dtype, i));
             continue;
         }
         double value = ig_get_real(given->data, given->dtype, i);
@@ -129,13 +130,15 @@ ingot_status ig_probe_run(ig_probe *probe, const ingot_samples *samples, size_t 
     ingot_status status = samples->read(samples->user, index, probe->sample, &cause);
     if (status == INGOT_OK) status = run_sample(probe, &cause);
     if (status == INGOT_OK) return INGOT_OK;
-    return IG_FAIL(error, status, "sample %zu of %zu: %s", index + 1, samples->count, cause.message);
+    return IG_FAIL(error, status, "sample %zu of %zu: %s", index + 1, samples->count,
+                   cause.message);
 }
 
 void ig_probe_close(ig_probe *probe)
 {
     ingot_context_free(probe->context);
-    size_t count = ingot_engine_input_count(probe->engine) + ingot_engine_output_count(probe->engine);
+    size_t count =
+        ingot_engine_input_count(probe->engine) + ingot_engine_output_count(probe->engine);
     for (size_t i = 0; probe->inputs && i < count; i++) free(probe->inputs[i].data);
     free(probe->inputs);
     free(probe->sample);

@@ -25,7 +25,8 @@ static void raise_reach(reach *reaches, const ig_value *value, reach to)
 /* How each value reaches the outputs. */
 static void trace_region(const ig_region *region, reach *reaches)
 {
-    for (int i = 0; i < region->result_count; i++) raise_reach(reaches, region->results[i], DIRECTLY);
+    for (int i = 0; i < region->result_count; i++)
+        raise_reach(reaches, region->results[i], DIRECTLY);
     for (int n = region->node_count - 1; n >= 0; n--) {
         const ig_node *node = region->nodes[n];
         reach found = UNUSED;
@@ -104,7 +105,8 @@ ig_model_product *ig_list_products(const ig_graph *graph, ig_arena *arena, size_
     int *of_source = IG_ARENA_NEW(arena, int, graph->source_count);
     if (!list || !reaches || !names || !of_source) return NULL;
     for (int i = 0; i < graph->output_count; i++) reaches[graph->outputs[i].value->id] = DIRECTLY;
-    for (int i = 0; i < graph->name_count; i++) names[graph->names[i].value->id] = graph->names[i].name;
+    for (int i = 0; i < graph->name_count; i++)
+        names[graph->names[i].value->id] = graph->names[i].name;
     for (int i = 0; i < graph->input_count; i++)
         names[graph->inputs[i].value->id] = graph->inputs[i].name;
     trace_region(&graph->body, reaches);
@@ -117,13 +119,14 @@ ig_model_product *ig_list_products(const ig_graph *graph, ig_arena *arena, size_
             continue;
         ig_model_product *product = &list[(*count)++];
         bool is_conv = node->op == IG_OP_CONV;
-        *product = (ig_model_product){
-            node, node->origin.sources[0], ig_origin_name(graph, node->origin, arena),
-            .channel_axis = is_conv ? 1 : node->inputs[0]->type.rank - 1,
-            .is_last = reaches[node->outputs[0]->id] == DIRECTLY};
+        *product = (ig_model_product){node, node->origin.sources[0],
+                                      ig_origin_name(graph, node->origin, arena),
+                                      .channel_axis = is_conv ? 1 : node->inputs[0]->type.rank - 1,
+                                      .is_last = reaches[node->outputs[0]->id] == DIRECTLY};
         /* The passes know a layer by its node of the model, so that may have no other product. */
-        product->may_be_int8 = of_source[product->source] == 1 &&
-                               (is_conv ? has_constant_filters : has_constant_matrix)(graph->dims, node);
+        product->may_be_int8 =
+            of_source[product->source] == 1 &&
+            (is_conv ? has_constant_filters : has_constant_matrix)(graph->dims, node);
         if (!product->name || !(product->tensor = tensor_name(product, names, arena))) return NULL;
     }
     return list;

@@ -138,8 +138,9 @@ static double largest_of(const checked *t)
 static void judge(checked *t, double tolerance)
 {
     if (t->info.least > t->info.most) t->info.least = t->info.most = 0;
-    t->info.error = t->lost_finite ? INFINITY
-                                   : sqrt(t->squared_error / (t->squared_size > 0 ? t->squared_size : 1));
+    t->info.error = t->lost_finite
+                        ? INFINITY
+                        : sqrt(t->squared_error / (t->squared_size > 0 ? t->squared_size : 1));
     if (t->info.error > tolerance) t->info.verdict = INGOT_TENSOR_DRIFTS;
     if (t->lost_finite || (t->is_fp16 && largest_of(t) > IG_F16_MAX))
         t->info.verdict = INGOT_TENSOR_OVERFLOWS;
@@ -153,19 +154,22 @@ static void advise(const checked *t, ingot_precision precision, ig_text *out)
     if (*info->made_by) ig_text_printf(out, ", made by '%s',", info->made_by);
     if (info->verdict == INGOT_TENSOR_OVERFLOWS) {
         ig_text_printf(out, " overflows: it reaches %.3g", largest_of(t));
-        ig_text_printf(out, t->is_fp16 ? ", and FP16 ends at 65504. Build in bf16 or tf32, or check "
-                                         "that the inputs are scaled as in training"
-                                       : " in FP32, and is not finite in the engine. Build in fp32");
+        ig_text_printf(out, t->is_fp16
+                                ? ", and FP16 ends at 65504. Build in bf16 or tf32, or check "
+                                  "that the inputs are scaled as in training"
+                                : " in FP32, and is not finite in the engine. Build in fp32");
         return;
     }
     if (isinf(info->error)) {
-        ig_text_printf(out, " has another size than in FP32. If a threshold decides its size, values "
-                            "near that may fall either way: judge by the tensors before it");
+        ig_text_printf(out,
+                       " has another size than in FP32. If a threshold decides its size, values "
+                       "near that may fall either way: judge by the tensors before it");
         return;
     }
     ig_text_printf(out, " is the first to drift, by %.3g%%. ", 100 * info->error);
     double width = info->most - info->least;
-    if (range && (range->high - range->low > TOO_WIDE * width || range->high - range->low < width / 2))
+    if (range &&
+        (range->high - range->low > TOO_WIDE * width || range->high - range->low < width / 2))
         ig_text_printf(out,
                        "Its scale is wrong for these inputs: its range is %.3g to %.3g, and its "
                        "values lie from %.3g to %.3g. Calibrate again, on inputs like these",
@@ -222,7 +226,8 @@ ingot_status ingot_engine_verify(const ingot_engine *engine, const ingot_samples
     IG_REQUIRE(error, engine);
     IG_TRY(ig_check_samples(samples, error));
     if (!(tolerance >= 0))
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a tolerance is 0 or more, not %g", tolerance);
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a tolerance is 0 or more, not %g",
+                       tolerance);
     verifier v = {calloc(1, sizeof *v.report), engine, samples,
                   .options = ig_options_or_defaults(options)};
     ingot_status status = v.report ? verify(&v, tolerance, error) : IG_NO_MEMORY(error);

@@ -183,7 +183,8 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .depth = layout->channels * joined,
                               .row_floats = layout->channels * pixels_read,
                               .most_rows = table_pointers(layout) / layout->taps,
-                              .is_packed = true, .panels = layout->panels};
+                              .is_packed = true,
+                              .panels = layout->panels};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
     bool has_whole_groups = grid->block.cols >= layout->filters;

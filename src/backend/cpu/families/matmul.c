@@ -58,7 +58,8 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .taps = 1,
                               .depth = depth,
                               .row_floats = ig_min(depth, IG_MAX_CHUNK_DEPTH),
-                              .most_rows = IG_MAX_BLOCK_ROWS, .panels = &job->kernel->cpu->isa->panels};
+                              .most_rows = IG_MAX_BLOCK_ROWS,
+                              .panels = &job->kernel->cpu->isa->panels};
     matmul->product = ig_plan_product(job, &shape);
     job->run = run;
 }

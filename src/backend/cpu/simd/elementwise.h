@@ -78,8 +78,8 @@ INLINE vec quantized(vec x, const ig_activation *f)
     X(FUSED_LEAKY, 1, choose(a < 0.0f, (a) * (f.slope), a))                                        \
     X(FUSED_SIGMOID_GATE, 1, gated(a, sigmoid(gate_input(a, &f)), &f))                             \
     X(FUSED_ERF_GATE, 1, gated(a, error_function(gate_input(a, &f)), &f))                          \
-    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f)) \
-    X(FUSED_DEQUANTIZE, 1, (from_integers(a) - f.shift) * (f.slope)) \
+    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f))    \
+    X(FUSED_DEQUANTIZE, 1, (from_integers(a) - f.shift) * (f.slope))                               \
     X(FUSED_QUANTIZE, 1, quantized(a, &f))
 
 #define X(NAME, arguments, value)                                                                  \

@@ -57,7 +57,8 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
     const float *scales = tile->to.scales, *biases = tile->to.biases;
     if (scales) {
         EACH_SUM(r, v)
-        sums[r][v] = from_integers(sums[r][v]) * load(scales + v * LANES) + load(biases + v * LANES);
+        sums[r][v] =
+            from_integers(sums[r][v]) * load(scales + v * LANES) + load(biases + v * LANES);
     }
 #endif
 

@@ -12,7 +12,7 @@
 
 #define ROUTINES                                                                                   \
     .lanes = LANES, .floats = {FLOAT_OPS(OP_ENTRY)}, .fused = {FUSED_OPS(OP_ENTRY)},               \
-    .load_f16 = load_f16, .store_f16 = store_f16, .panels = {LANES, {PANELS(PANEL_ENTRY)}},                 \
+    .load_f16 = load_f16, .store_f16 = store_f16, .panels = {LANES, {PANELS(PANEL_ENTRY)}},        \
     .windows = {window_depthwise, window_blend, window_max}, .softmax = softmax_row,               \
     .norm = norm_row, .softmax_cols = softmax_cols
 

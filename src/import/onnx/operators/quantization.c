@@ -71,17 +71,20 @@ static ig_reg float_along(ig_lowering *op, ig_expr *e, ig_value *x, ig_value *pa
 {
     if (!parameter) return ig_expr_real(e, INGOT_FLOAT32, 0);
     ig_onnx_check_rank(op, parameter, 0, 1);
-    return ig_builder_ok(op->b) ? ig_expr_cast(e, INGOT_FLOAT32, along(op, e, x, parameter, axis)) : 0;
+    return ig_builder_ok(op->b) ? ig_expr_cast(e, INGOT_FLOAT32, along(op, e, x, parameter, axis))
+                                : 0;
 }
 
-ig_value *ig_onnx_dequantize(ig_lowering *op, ig_value *x, ig_value *scale, ig_value *zero, int axis)
+ig_value *ig_onnx_dequantize(ig_lowering *op, ig_value *x, ig_value *scale, ig_value *zero,
+                             int axis)
 {
     ig_type type = x->type;
     type.dtype = INGOT_FLOAT32;
     ig_expr e = {.b = op->b};
     ig_reg level = ig_expr_cast(&e, INGOT_FLOAT32, ig_expr_load(&e, x));
     ig_reg steps = ig_expr_binary(&e, IG_SUB, level, float_along(op, &e, x, zero, axis));
-    return ig_map(&e, ig_expr_binary(&e, IG_MUL, steps, float_along(op, &e, x, scale, axis)), &type);
+    return ig_map(&e, ig_expr_binary(&e, IG_MUL, steps, float_along(op, &e, x, scale, axis)),
+                  &type);
 }
 
 ig_value *ig_onnx_quantize(ig_lowering *op, ig_value *x, ig_value *scale, ig_value *zero,
