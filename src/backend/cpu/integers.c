@@ -23,7 +23,7 @@ static int to_unsigned(const ig_step *step)
 static uint32_t level_bits(const ig_isa *isa, int level, int64_t channel)
 {
     int levels = isa->integers->word_levels, bits = 32 / levels;
-    return ((uint32_t)level & ((1u << bits) - 1)) << channel % levels * bits;
+    return ((uint32_t)level & (UINT32_MAX >> (32 - bits))) << channel % levels * bits;
 }
 
 void ig_pack_zero_words(const ig_isa *isa, const ig_step *step, float *words, int64_t count)

@@ -82,7 +82,7 @@ static ig_value *lower_concat(ig_lowering *op)
     ig_value **operands = ig_onnx_alloc(op, (size_t)count + IG_ONNX_MAX_INPUTS, sizeof *operands);
     if (!operands) return &op->b->placeholder;
     for (int i = 0; i < count; i++) operands[i] = operand_at(op, 2 + OPERAND_INPUTS * i, 0);
-    return result_of(op, as_standard(op, "Concat", operands, count), 0, op->inputs[1]);
+    return result_of(op, as_standard(op, "Concat", operands, count), 0, needed(op, 2));
 }
 
 /* The addend is in the units of the sums. Without a scale, the result stays float. */
