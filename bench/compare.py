@@ -8,14 +8,14 @@ import dataclasses
 import json
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cpu_targets
+import on_cpu
 import on_gpu
-from on_cpu import CpuComparison
 from results import INGOT, Row
 from targets import BUILD_GROUP, GROUPS, parse_cases
-from workloads import CORES, ZOO_DIR, Workload, announce, exported_model, parse_workloads
+from workloads import ZOO_DIR, announce
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -24,7 +24,8 @@ def parse_arguments() -> argparse.Namespace:
         "words",
         nargs="*",
         metavar="NAME[:BATCH]",
-        help=f"on a GPU also NAME[:BATCH]@TIER, {', '.join(GROUPS)} or {BUILD_GROUP}; default: all",
+        help=f"on a GPU also NAME[:BATCH]@TIER, {', '.join(GROUPS)} or {BUILD_GROUP}; on the CPU "
+        f"NAME[:BATCH]@MODE, {', '.join(cpu_targets.GROUPS)}; default: all",
     )
     usual = "cuda" if shutil.which("nvidia-smi") else "cpu"
     parser.add_argument("--device", choices=["cuda", "cpu"], default=usual, help=f"here: {usual}")
@@ -36,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
         if arguments.device == "cuda":
             arguments.cases, arguments.builds = parse_cases(arguments.words)
         else:
-            arguments.workloads = parse_workloads(arguments.words, on_gpu=False)
+            arguments.cases = cpu_targets.parse_cases(arguments.words)
     except ValueError as error:
         parser.error(str(error))
     if arguments.threads < 1:
@@ -51,12 +52,12 @@ def parse_arguments() -> argparse.Namespace:
 class Table:
     """Prints and saves each row as it comes."""
 
-    def __init__(self, on_cpu: bool, report: Path | None) -> None:
-        self._on_cpu, self._report = on_cpu, report
+    def __init__(self, is_cpu: bool, report: Path | None) -> None:
+        self._on_cpu, self._report = is_cpu, report
         self.rows: list[Row] = []
 
     def _columns(self, row: Row) -> list[tuple[str, float | None, str]]:
-        peers = CpuComparison.peer_names if self._on_cpu else on_gpu.PEER_NAMES
+        peers = on_cpu.PEER_NAMES if self._on_cpu else on_gpu.PEER_NAMES
         columns = [
             ("ingot", row.ingot_ms, ".4g"),
             *((name, row.peer_ms.get(name), ".4g") for name in peers),
@@ -64,16 +65,16 @@ class Table:
             ("error", row.error, ".2e"),
             ("bound", row.bound, ".2e"),
             ("build s", row.build_seconds, ".1f"),
+            ("load s", row.load_seconds, ".2f"),
+            ("MB", row.device_mb, ".0f"),
+            ("peer MB", row.peer_mb, ".0f"),
         ]
         if self._on_cpu:
-            return [*columns, ("extra MB", row.extra_rss_mb, ".0f")]
-        memory = [("MB", row.device_mb, ".0f"), ("peer MB", row.peer_mb, ".0f")]
-        held = ("held MB", row.peer_held_mb, ".0f")
-        return [*columns, ("load s", row.load_seconds, ".2f"), *memory, held]
+            return [*columns, ("extra MB", row.extra_rss_mb, ".0f"), ("gain", row.gain, ".2f")]
+        return [*columns, ("held MB", row.peer_held_mb, ".0f")]
 
     def _print(self, name: str, cells: list[str], verdict: str) -> None:
-        width = 12 if self._on_cpu else 9
-        print(f"{name:<22}" + "".join(f"{c:>{width}}" for c in cells) + f"  {verdict}", flush=True)
+        print(f"{name:<22}" + "".join(f"{c:>9.8}" for c in cells) + f"  {verdict}", flush=True)
 
     def show(self, row: Row) -> None:
         columns = self._columns(row)
@@ -87,22 +88,12 @@ class Table:
             self._report.write_text(json.dumps(list(map(dataclasses.asdict, self.rows)), indent=1))
 
 
-def compare_on_cpu(comparison: CpuComparison, workloads: list[Workload], table: Table) -> None:
-    with ThreadPoolExecutor(CORES) as pool:  # an export that fails is tried again in its turn
-        pool.map(exported_model, dict.fromkeys(workload.network for workload in workloads))
-    for workload in workloads:
-        row = Row(str(workload))
-        with row.catching():
-            comparison.measure(workload, row)
-        table.show(row)
-
-
 def main() -> int:
     arguments = parse_arguments()
     with_peers, table = not arguments.no_peers, Table(arguments.device == "cpu", arguments.json)
     announce(f"preparing in {ZOO_DIR}")
     if arguments.device == "cpu":
-        compare_on_cpu(CpuComparison(with_peers, arguments.threads), arguments.workloads, table)
+        on_cpu.compare(arguments.cases, with_peers, arguments.threads, table.show)
     else:
         on_gpu.compare(arguments.cases, arguments.builds, with_peers, table.show)
     announce("done")

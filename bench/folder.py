@@ -15,10 +15,9 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from workloads import BUILD_DIR, execute
+from workloads import BUILD_DIR, DATA_DIR, execute
 
 INGOT, CODEC = BUILD_DIR / "ingot", BUILD_DIR / "bench/bench_codec"
-DATA_DIR = Path(os.environ.get("INGOT_DATA_DIR", Path(__file__).parents[2] / "shared/data"))
 TARGET = 0.8
 MOST_GROWTH_MB = 4
 SUMMARY = re.compile(

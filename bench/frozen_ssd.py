@@ -6,7 +6,6 @@ The graphs are the real COCO exports, frozen here with seeded weights. TensorFlo
 import argparse
 import gzip
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -16,10 +15,9 @@ import numpy as np
 
 import graph_def
 from graph_def import Node
-from workloads import BENCH_DIR, BUILD_DIR, Array, BenchError, execute
+from workloads import BUILD_DIR, DATA_DIR, Array, BenchError, execute
 
 INGOT = BUILD_DIR / "ingot"
-DATA_DIR = Path(os.environ.get("INGOT_DATA_DIR", BENCH_DIR.parents[1] / "shared" / "data"))
 OUTPUTS = ["detection_boxes", "detection_classes", "detection_scores", "num_detections"]
 BOX_HEADS, CLASS_HEADS, NETWORK_INPUT = "concat", "concat_1", "Preprocessor/sub"
 SIDE, HEIGHT, WIDTH = 300, 480, 640

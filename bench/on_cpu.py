@@ -1,112 +1,120 @@
-"""Ingot beside ONNX Runtime and OpenVINO on the CPU, in FP32."""
+"""Ingot beside ONNX Runtime and OpenVINO on the CPU."""
 
+import contextlib
 import importlib.util
 import statistics
 import sys
-import time
 from collections.abc import Callable
-from pathlib import Path
 
-import onnxruntime
+from cpu_peers import SECONDS_A_ROUND, Peer, onnxruntime_runner
+from cpu_targets import (
+    GROUPS,
+    GROWTH_SLACK,
+    LEAST_INT8_GAIN,
+    LEAST_MEAN_RATIO,
+    MOST_BUILD_SECONDS,
+    MOST_EXTRA_RSS_MB,
+    MOST_LOAD_SECONDS,
+    PEERS,
+    Case,
+)
+from results import Engine, Row, mean_of
+from workloads import Workload, exported_model, output_error, quantized_model
 
-from results import Engine, Row
-from workloads import Array, Workload, exported_model, output_error
-
-HELD_TO_TARGET = (Workload("resnet50", 1), Workload("ssd_mobilenet", 1))
-TARGET_RATIO = 0.7
-MOST_BUILD_SECONDS = 10
-MOST_EXTRA_RSS_MB = 50
+PEER_NAMES = PEERS["fp32"]
 ERROR_BOUND = 1e-3
-ROUNDS, SECONDS_A_ROUND = 5, 0.6
-PAUSE_SECONDS = 0.2  # for a peer's threads to stop spinning
-
-Runner = Callable[[], Array]
+ROUNDS, SECONDS_FOR_ALL_ROUNDS = 7, 60
 
 
-def onnxruntime_runner(model: Path, x: Array, threads: int) -> tuple[Runner, str]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_free_dimension_override_by_name("batch", len(x))
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    return lambda: session.run(None, {"input": x})[0], onnxruntime.__version__
+def open_engine(case: Case, threads: int) -> Engine:
+    flags = ["--device", "cpu", "--threads", str(threads)]
+    return Engine(case.workload, flags, True, {"INGOT_CPU_ISA": case.isa} if case.isa else {})
 
 
-def openvino_runner(model: Path, x: Array, threads: int) -> tuple[Runner, str]:
-    # Importing OpenVINO sends usage data unless this module is missing.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
-    core = openvino.Core()
-    network = core.read_model(model)
-    network.reshape(list(x.shape))
-    settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # else it takes BF16 where the CPU has it
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": threads,
-        "ENABLE_HYPER_THREADING": True,  # else it may use fewer threads than the others
-    }
-    request = core.compile_model(network, "CPU", settings).create_infer_request()
-    return lambda: request.infer(x, share_inputs=True, share_outputs=True)[0], openvino.__version__
+def build(engine: Engine, precision: str) -> float:
+    if precision == "int8":
+        return engine.build("--precision", "int8", "--calibrate", str(engine.input))
+    return engine.build(*(["--precision", precision] if precision != "fp32" else []))
 
 
-def median_ms(run: Runner) -> float:
-    """Sampled as `ingot bench` does."""
-    run()
-    times: list[float] = []
-    while sum(times) < SECONDS_A_ROUND or len(times) < 3:
-        started = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - started)
-    time.sleep(PAUSE_SECONDS)
-    return 1000 * statistics.median(times)
-
-
-class CpuComparison:
-    peer_names: tuple[str, ...] = ("onnxruntime", "openvino")
-
-    def __init__(self, with_peers: bool, threads: int) -> None:
-        self._threads = threads
-        self._peers = {"onnxruntime": onnxruntime_runner} if with_peers else {}
-        if with_peers and importlib.util.find_spec("openvino"):
-            self._peers["openvino"] = openvino_runner
-        elif with_peers:
-            print("OpenVINO is not installed, so it is left out", file=sys.stderr)
-
-    def measure(self, workload: Workload, row: Row) -> None:
-        model, x = exported_model(workload.network), workload.make_input()
-        flags = ["--device", "cpu", "--threads", str(self._threads)]
-        with Engine(workload, flags, cold_cache=True) as engine:
-            row.build_seconds = engine.build()
-            exact = onnxruntime_runner(model, x, self._threads)[0]()
-            row.judge_error(output_error(engine.run(x), exact), ERROR_BOUND)
-            runners = {}
-            for name, make in self._peers.items():
-                runners[name], row.versions[name] = make(model, x, self._threads)
-            time_in_turns(engine, runners, row)
-        judge_targets(workload, row)
-
-
-def time_in_turns(engine: Engine, runners: dict[str, Runner], row: Row) -> None:
+def time_in_turns(engines: dict[str, Engine], peers: dict[str, Peer], row: Row) -> dict[str, float]:
     """Rounds are interleaved, so that a busy moment of the machine costs all alike."""
-    ours: list[float] = []
-    theirs: dict[str, list[float]] = {name: [] for name in runners}
-    for rounds_left in reversed(range(ROUNDS if runners else 1)):
-        row.bench = engine.bench(SECONDS_A_ROUND, profile=rounds_left == 0)
-        ours.append(row.bench["median_ms"])
-        for name, run in runners.items():
-            theirs[name].append(median_ms(run))
-    row.ingot_ms = statistics.median(ours)
-    row.peer_ms = {name: statistics.median(times) for name, times in theirs.items()}
+    times: dict[str, list[float]] = {name: [] for name in (*engines, *peers)}
+    for _ in range(ROUNDS if len(times) > 1 else 1):
+        for name, engine in engines.items():
+            times[name].append(engine.bench(SECONDS_A_ROUND, profile=False)["median_ms"])
+        for name, peer in peers.items():
+            answer = peer.time()
+            times[name].append(answer["ms"])
+            if name == "onnxruntime":
+                row.peer_mb = answer["peak_bytes"] / 1e6
+        if 4 * sum(map(sum, times.values())) > 1000 * SECONDS_FOR_ALL_ROUNDS:
+            break
+    return {name: statistics.median(rounds) for name, rounds in times.items()}
 
 
-def judge_targets(workload: Workload, row: Row) -> None:
-    held = workload in HELD_TO_TARGET
-    if row.peer_ms:
-        row.judge_speed(min(row.peer_ms.values()), TARGET_RATIO if held else None)
-    if held and row.build_seconds and row.build_seconds >= MOST_BUILD_SECONDS:
-        row.misses.append(f"the build takes over {MOST_BUILD_SECONDS} s")
+def measure(case: Case, peer_names: list[str], threads: int, row: Row) -> None:
+    network, x = case.workload.network, case.workload.make_input()
+    exact = onnxruntime_runner(exported_model(network), x, threads)()
+    model = quantized_model(network) if case.mode == "int8" else exported_model(network)
+    with contextlib.ExitStack() as stack:
+        engine = stack.enter_context(open_engine(case, threads))
+        engine.set_input(x)
+        row.build_seconds = build(engine, case.precision)
+        engines, peers = {"ingot": engine}, {}
+        if case.mode == "int8":
+            engines["own fp32"] = stack.enter_context(open_engine(case, threads))
+            engines["own fp32"].set_input(x)
+            build(engines["own fp32"], "fp32")
+        for name in peer_names:
+            peers[name] = Peer(name, model, engine.input, threads, case.precision, case.isa)
+            stack.callback(peers[name].close)
+            row.versions[name] = peers[name].version
+        theirs = max((output_error(peer.output, exact) for peer in peers.values()), default=0)
+        row.judge_error(output_error(engine.run(x), exact), 2 * theirs + ERROR_BOUND)
+        times = time_in_turns(engines, peers, row)
+        row.bench = engine.bench(SECONDS_A_ROUND, profile=True)
+    row.ingot_ms, row.peer_ms = times["ingot"], {name: times[name] for name in peers}
+    if peers:
+        row.judge_speed(min(row.peer_ms.values()), case.least_ratio)
+    if "own fp32" in times:
+        row.gain = times["own fp32"] / row.ingot_ms
+        if row.gain < LEAST_INT8_GAIN:
+            row.misses.append(f"the gain over FP32 is under {LEAST_INT8_GAIN}")
+    judge_resources(case, row)
+
+
+def judge_resources(case: Case, row: Row) -> None:
+    row.load_seconds, row.device_mb = row.bench["load_seconds"], row.bench["peak_rss_bytes"] / 1e6
+    row.judge_limit("loading", row.load_seconds, MOST_LOAD_SECONDS, "s")
+    row.judge_limit("the process", row.device_mb, row.peer_mb, "MB")
+    if case.mode != "int8":
+        row.judge_limit("the build", row.build_seconds, MOST_BUILD_SECONDS, "s")
     planned = row.bench["weight_bytes"] + row.bench["activation_bytes"]
     row.extra_rss_mb = extra = (row.bench["peak_rss_bytes"] - planned) / 1e6
-    # The inputs and outputs of a large batch would fill the allowance by themselves.
-    if workload.batch == 1 and extra > MOST_EXTRA_RSS_MB:
+    # Large inputs and outputs would fill the allowance by themselves.
+    if case in GROUPS["five"] and extra > MOST_EXTRA_RSS_MB:
         row.misses.append(f"peak RSS is over weights + activations + {MOST_EXTRA_RSS_MB} MB")
+
+
+def judge_growth(row: Row, single: Row, batch: int) -> None:
+    if single.ingot_ms and single.device_mb:
+        row.judge_limit("a run", row.ingot_ms, GROWTH_SLACK * batch * single.ingot_ms, "ms")
+        row.judge_limit("the process", row.device_mb, batch * single.device_mb, "MB")
+
+
+def compare(cases: list[Case], with_peers: bool, threads: int, show: Callable[[Row], None]) -> None:
+    names = [name for name in PEER_NAMES if with_peers and importlib.util.find_spec(name)]
+    if with_peers and "openvino" not in names:
+        print("OpenVINO is not installed, so it is left out", file=sys.stderr)
+    rows: dict[Case, Row] = {}
+    for case in cases:
+        row = rows[case] = Row(str(case))
+        with row.catching():
+            measure(case, [name for name in names if name in PEERS[case.mode]], threads, row)
+        single = Case(Workload(case.workload.network, 1), case.mode)
+        if single != case and single in rows:
+            judge_growth(row, rows[single], case.workload.batch)
+        show(row)
+    if with_peers and all(case in rows for case in GROUPS["five"]):
+        show(mean_of("five", [rows[case] for case in GROUPS["five"]], LEAST_MEAN_RATIO))

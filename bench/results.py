@@ -3,6 +3,7 @@
 import contextlib
 import filecmp
 import json
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,12 +24,13 @@ class Row:
     ingot_ms: float | None = None
     peer_ms: dict[str, float] = field(default_factory=dict)
     ratio: float | None = None  # of speeds: over 1 where Ingot is the faster
+    gain: float | None = None  # of INT8 over Ingot's own FP32
     error: float | None = None
     bound: float | None = None
     build_seconds: float | None = None
     extra_rss_mb: float | None = None  # beyond weights and activations
     load_seconds: float | None = None  # once the driver has started
-    device_mb: float | None = None
+    device_mb: float | None = None  # on a CPU, the peak RSS
     peer_mb: float | None = None
     peer_held_mb: float | None = None
     same_bits: bool | None = None
@@ -60,19 +62,37 @@ class Row:
             self.misses.append(f"the ratio is under {target}")
 
 
+def mean_of(group: str, rows: list[Row], least_ratio: float) -> Row:
+    mean = Row(f"{group}: geometric mean")
+    ratios = [row.ratio for row in rows if row.ratio]
+    if len(ratios) < len(rows):
+        mean.misses.append("not every time counts")
+        return mean
+    mean.ratio = statistics.geometric_mean(ratios)
+    if mean.ratio < least_ratio:
+        mean.misses.append(f"the ratio is under {least_ratio}")
+    return mean
+
+
 class Engine:
     """A workload built for its fixed shape, in a temporary folder."""
 
-    def __init__(self, workload: Workload, device_flags: list[str], cold_cache: bool) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        device_flags: list[str],
+        cold_cache: bool,
+        env: dict[str, str] | None = None,
+    ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="ingot-bench-")
         self._workload = workload
         self._path = Path(self._folder.name) / "model.engine"
         self._flags = device_flags
-        self._input = self._path.with_name("input.npy")
+        self.input = self._path.with_name("input.npy")
         self._benched = self._path.with_name("benched") / "output_0.npy"
         # NVRTC keeps a cache of its own in the driver's.
         cold = {"INGOT_CACHE_DIR": self._folder.name, "CUDA_CACHE_DISABLE": "1"}
-        self._env = cold if cold_cache else {}
+        self._env = (cold if cold_cache else {}) | (env or {})
 
     def __enter__(self) -> "Engine":
         return self
@@ -91,10 +111,10 @@ class Engine:
         return time.perf_counter() - started
 
     def set_input(self, x: Array) -> None:
-        np.save(self._input, x)
+        np.save(self.input, x)
 
     def _run(self) -> Path:
-        self._ingot("run", self._path, self._input, "-o", self._path.parent)
+        self._ingot("run", self._path, self.input, "-o", self._path.parent)
         return self._path.with_name("output_0.npy")
 
     def run(self, x: Array) -> Array:
@@ -107,7 +127,7 @@ class Engine:
         flags = ["--json", "--duration", str(seconds), *(["--profile"] if profile else [])]
         if keep_output:
             flags += ["-o", str(self._benched.parent)]
-        report: dict[str, Any] = json.loads(self._ingot("bench", self._path, self._input, *flags))
+        report: dict[str, Any] = json.loads(self._ingot("bench", self._path, self.input, *flags))
         return report
 
     def benched_output(self) -> Array:
@@ -119,5 +139,5 @@ class Engine:
 
     def device_bytes(self, bench: dict[str, Any]) -> int:
         """Weights, activations, workspace, input and output."""
-        ends = np.load(self._input, mmap_mode="r").nbytes + self.benched_output().nbytes
+        ends = np.load(self.input, mmap_mode="r").nbytes + self.benched_output().nbytes
         return int(bench["weight_bytes"] + bench["activation_bytes"] + ends)

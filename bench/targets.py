@@ -1,10 +1,8 @@
 """What a GPU comparison measures, in groups, and the ratio that each case must reach."""
 
-import math
-import statistics
 from dataclasses import dataclass, field
 
-from results import Row
+from results import Row, mean_of
 from workloads import Workload, parse_workloads
 
 TIERS = ("best", "mma", "turing", "plain")
@@ -76,12 +74,4 @@ def mean_row(rows: list[Row]) -> Row | None:
     by_name = {row.workload: row for row in rows}
     if any(str(case) not in by_name for case in GROUPS["conv"]):
         return None
-    ratios = [by_name[str(case)].ratio or math.nan for case in GROUPS["conv"]]
-    mean = Row("conv: geometric mean")
-    if any(map(math.isnan, ratios)):
-        mean.misses.append("not every time counts")
-        return mean
-    mean.ratio = statistics.geometric_mean(ratios)
-    if mean.ratio < LEAST_MEAN_RATIO:
-        mean.misses.append(f"the ratio is under {LEAST_MEAN_RATIO}")
-    return mean
+    return mean_of("conv", [by_name[str(case)] for case in GROUPS["conv"]], LEAST_MEAN_RATIO)

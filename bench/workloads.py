@@ -16,6 +16,7 @@ Array = NDArray[Any]
 BENCH_DIR = Path(__file__).resolve().parent
 BUILD_DIR = Path(os.environ.get("INGOT_BUILD_DIR", BENCH_DIR.parent / "build")).resolve()
 ZOO_DIR = Path(os.environ.get("INGOT_ZOO_DIR", BUILD_DIR / "zoo")).resolve()
+DATA_DIR = Path(os.environ.get("INGOT_DATA_DIR", BENCH_DIR.parents[1] / "shared" / "data"))
 CORES = len(os.sched_getaffinity(0))
 TIMEOUT_SECONDS = 1800
 STARTED = time.monotonic()
@@ -31,6 +32,18 @@ ITEM_SHAPES: dict[str, tuple[int, ...]] = {
     "efficientnet_b0": (3, 224, 224),
     "convnext_tiny": (3, 224, 224),
     "deeplabv3": (3, 520, 520),
+}
+# Public models in DATA_DIR, for the CPU alone: the file, and the shape of one input.
+TRAINED: dict[str, tuple[str, tuple[int, ...]]] = {
+    "squeezenet": ("classify/squeezenet_fp16.onnx", (3, 224, 224)),
+    "ppocr": ("other/ppocr_en_rec.onnx", (3, 32, 320)),
+    "portrait": ("segment/prisma_unet_portrait.onnx", (3, 256, 256)),
+    "selfie": ("segment/selfie_segmentation.onnx", (256, 256, 3)),
+    "ultraface": ("ssd/ultraface_rfb_320.onnx", (3, 240, 320)),
+    "meshnet": ("volume/meshnet_gm_wm.onnx", (1, 256, 256, 256)),
+    "fastestdet": ("yolo/fastestdet.onnx", (3, 352, 352)),
+    "yolov5n": ("yolo/yolov5n_fp16.onnx", (3, 640, 640)),
+    "yolov8n_dynquant": ("yolo/yolov8n_dynquant_640.onnx", (3, 640, 640)),
 }
 GPU_BATCHES: dict[str, tuple[int, ...]] = {
     "resnet50": (1, 8, 128),
@@ -60,7 +73,7 @@ class Workload:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.batch, *ITEM_SHAPES[self.network])
+        return (self.batch, *(ITEM_SHAPES.get(self.network) or TRAINED[self.network][1]))
 
     @property
     def shape_flags(self) -> list[str]:
@@ -75,11 +88,11 @@ class Workload:
 
 def parse_workloads(words: list[str], on_gpu: bool) -> list[Workload]:
     """NAME alone means its usual batch sizes; no words mean every network."""
-    found = []
+    found, names = [], [*ITEM_SHAPES, *(() if on_gpu else TRAINED)]
     for word in words or ITEM_SHAPES:
         name, colon, batch = word.partition(":")
-        if name not in ITEM_SHAPES or (colon and not (batch.isdecimal() and int(batch) > 0)):
-            raise ValueError(f"'{word}' is not NAME[:BATCH] with one of {', '.join(ITEM_SHAPES)}")
+        if name not in names or (colon and not (batch.isdecimal() and int(batch) > 0)):
+            raise ValueError(f"'{word}' is not NAME[:BATCH] with one of {', '.join(names)}")
         batches = (int(batch),) if colon else GPU_BATCHES[name] if on_gpu else (1,)
         found += [Workload(name, size) for size in batches]
     return list(dict.fromkeys(found))
@@ -136,6 +149,16 @@ def run_script(name: str, *words: object) -> None:
 def exported_model(network: str) -> Path:
     """Exports the network unless that is done."""
     path = ZOO_DIR / f"{network}.onnx"
-    if not path.exists():
+    if not path.exists() and network in TRAINED:
+        ZOO_DIR.mkdir(parents=True, exist_ok=True)
+        run_script("variants.py", "trained", network, path)
+    elif not path.exists():
         run_script("zoo.py", ZOO_DIR, network)
+    return path
+
+
+def quantized_model(network: str) -> Path:
+    path = exported_model(network).with_suffix(".int8.onnx")
+    if not path.exists():
+        run_script("variants.py", "int8", network, path)
     return path

@@ -140,7 +140,7 @@ static inline const char *ig_tier_name(ingot_cuda_tier tier)
     return names[tier];
 }
 
-/* $INGOT_CPU_ISA (baseline, avx2, avxvnni or avx512) caps the instruction set. */
+/* $INGOT_CPU_ISA caps the instruction set. */
 ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingot_error *error);
 /* Needs the driver alone. INGOT_UNAVAILABLE says what is missing and how to get it. */
 ingot_status ig_cuda_open(const ig_device_options *options, ig_device **out, ingot_error *error);

@@ -30,7 +30,8 @@ static inline bool ig_suits_integers(int64_t groups, int64_t channels, int64_t t
 }
 
 typedef struct {
-    bool computes_narrow;   /* FP16 and BF16 as well as FP32 */
+    unsigned narrow_types;  /* a bit for each of FP16 and BF16 in which it computes, besides FP32 */
+    bool has_wide_matmul;   /* but for a matmul, which takes FP32 alone */
     bool computes_integers; /* it runs quantized convolutions */
     int pixel_alignment;    /* bytes */
     int max_conv_results;   /* above 1, sibling convolutions are merged */

@@ -19,18 +19,23 @@ typedef struct {
 
 ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype)
 {
-    if (!options->target.computes_narrow) return INGOT_FLOAT32;
     switch (options->precision) {
-    case INGOT_PRECISION_DEFAULT: return dtype;
-    case INGOT_PRECISION_FP16: return INGOT_FLOAT16;
-    case INGOT_PRECISION_BF16: return INGOT_BFLOAT16;
-    default: return INGOT_FLOAT32;
+    case INGOT_PRECISION_DEFAULT: break;
+    case INGOT_PRECISION_FP16: dtype = INGOT_FLOAT16; break;
+    case INGOT_PRECISION_BF16: dtype = INGOT_BFLOAT16; break;
+    default: dtype = INGOT_FLOAT32;
     }
+    return options->target.narrow_types >> dtype & 1 ? dtype : INGOT_FLOAT32;
 }
 
 ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype)
 {
     return io_type && ig_is_product_dtype(dtype) ? io_type : dtype;
+}
+
+static bool is_wide_matmul(const ig_rewriter *rw, const ig_node *node)
+{
+    return node->op == IG_OP_MATMUL && rw->options->target.has_wide_matmul;
 }
 
 static int multiplied_count(const ig_node *node)
@@ -48,7 +53,8 @@ static void find_uses(ig_rewriter *rw)
     for (int n = old->body.node_count - 1; n >= 0; n--) {
         const ig_node *node = old->body.nodes[n];
         for (int i = 0; ig_is_live(rw, node) && i < node->input_count; i++) {
-            unsigned uses = i < multiplied_count(node) ? IS_READ | IS_MULTIPLIED : IS_READ;
+            bool narrows = i < multiplied_count(node) && !is_wide_matmul(rw, node);
+            unsigned uses = narrows ? IS_READ | IS_MULTIPLIED : IS_READ;
             facts[node->inputs[i]->id].uses |=
                 ig_is_kernel(node) ? uses : facts[node->outputs[0]->id].uses;
         }
@@ -109,7 +115,9 @@ static ig_value *keep_saturated(ig_rewriter *rw, const ig_node *node)
 static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
 {
     for (int i = 0; i < multiplied_count(node); i++) {
-        ingot_dtype dtype = ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);
+        ingot_dtype dtype = is_wide_matmul(rw, node)
+                                ? INGOT_FLOAT32
+                                : ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);
         ig_value **converted = &((value_facts *)rw->state)[rw->visit->inputs[i]->id].converted;
         if (!*converted || (*converted)->type.dtype != dtype)
             *converted = as_dtype(&rw->b, node->inputs[i], dtype);
@@ -117,7 +125,8 @@ static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
     }
     ingot_dtype *dtypes = ig_scratch(rw, node->output_count, sizeof *dtypes);
     for (int i = 0; dtypes && i < node->output_count; i++)
-        dtypes[i] = stored_dtype(rw, node->outputs[i], multiplied_count(node) > 0);
+        dtypes[i] = stored_dtype(rw, node->outputs[i],
+                                 multiplied_count(node) > 0 && !is_wide_matmul(rw, node));
     return dtypes && is_narrowed_to_fp16(rw, node, dtypes) ? keep_saturated(rw, node)
                                                            : ig_keep(rw, node, dtypes);
 }

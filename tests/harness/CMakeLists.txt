@@ -15,7 +15,7 @@ function(ingot_harness_test name environment)
     ENVIRONMENT "INGOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;${environment}")
 endfunction()
 
-foreach(isa baseline avx2 avx512)
+foreach(isa baseline avx2 avx512 amx)
   ingot_harness_test(cpu_${isa} INGOT_CPU_ISA=${isa} --device cpu)
 endforeach()
 

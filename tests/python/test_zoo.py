@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cpu_peers
 import on_cpu
 import peer_process
 import support
@@ -16,7 +17,7 @@ def expected(device, workload):
     if device.name == "cuda":
         return *peer_process.reference(workload), ["--precision", "fp16"]
     model = exported_model(workload.network)
-    run, _ = on_cpu.onnxruntime_runner(model, workload.make_input(), CORES)
+    run = cpu_peers.onnxruntime_runner(model, workload.make_input(), CORES)
     return run(), on_cpu.ERROR_BOUND, []
 
 

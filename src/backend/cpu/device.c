@@ -8,6 +8,8 @@
 #include <time.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
+/* Beyond this a head's keys and values leave the cache, and two blocked products are faster. */
+#define MOST_ATTENTION_ROW 256
 
 struct ingot_event {
     struct timespec time;
@@ -159,15 +161,21 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
         .kernels = &ig_cpu_kernel_calls,
         .kind = INGOT_DEVICE_CPU,
         .threads = options->threads,
-        .target = {.computes_integers = true,
+        .target = {.narrow_types = isa.bf16 ? 1u << INGOT_BFLOAT16 : 0,
+                   .has_wide_matmul = true,
+                   .computes_integers = true,
+                   .fuses_after_normalize = true,
+                   .attention_types = 1u << INGOT_FLOAT32 | 1u << INGOT_BFLOAT16,
+                   .max_attention_row = MOST_ATTENTION_ROW,
+                   .updates_in_place = true,
                    .pixel_alignment = 4,
                    .max_conv_results = 1,
                    .runs_whole = ig_cpu_runs_whole},
     };
     snprintf(cpu->device.name, sizeof cpu->device.name, "CPU (%s)", isa.name);
     bool same = strcmp(isa.name, isa.integers->name) == 0;
-    snprintf(cpu->device.plan_key, sizeof cpu->device.plan_key, "cpu-%s%s%s", isa.name,
-             same ? "" : "-", same ? "" : isa.integers->name);
+    snprintf(cpu->device.plan_key, sizeof cpu->device.plan_key, "cpu-%s%s%s%s", isa.name,
+             same ? "" : "-", same ? "" : isa.integers->name, isa.bf16 ? "-bf16" : "");
     *out = &cpu->device;
     return INGOT_OK;
 }

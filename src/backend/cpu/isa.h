@@ -5,6 +5,9 @@
 #include "backend/cpu/tile.h"
 #include "graph/scalar.h"
 
+#define IG_CACHE_LINE 64
+#define IG_LINE_FLOATS 16
+
 /* ---- Elementwise ---- */
 
 /* Several scalar ops done as one, on FP32 but for the last two. */
@@ -16,13 +19,13 @@ typedef enum {
     IG_FUSED_ERF_GATE,
     IG_FUSED_CLAMP_GATE,
     IG_FUSED_DEQUANTIZE, /* (an integer x - shift) * slope */
-    IG_FUSED_QUANTIZE,   /* round(clamped x * slope) + shift, as a byte from `least` up */
+    IG_FUSED_QUANTIZE,   /* round(x * slope, clamped to whole bounds) + shift, as a byte */
     IG_FUSED_COUNT
 } ig_fused;
 
 typedef struct {
     ig_fused kind;
-    float low, high, slope, shift, gain, lift, least;
+    float low, high, slope, shift, gain, lift;
 } ig_activation;
 
 typedef struct ig_operation ig_operation;
@@ -41,33 +44,67 @@ struct ig_operation {
 
 /* ---- Products and windows ---- */
 
-/* Where rows of FP32 results go, after what is done to them in registers. */
+/* The epilogues that kernels do themselves: a residual, an activation and a narrower type. */
 typedef struct {
-    float *data;
-    const float *residual;        /* added first; may be NULL */
-    const float *scales, *biases; /* before that, to make floats of integer sums; or NULL */
+    ingot_dtype dtype, residual_dtype; /* FP32, BF16 or bytes */
+    int64_t bytes, residual_bytes;     /* of an element; 0 without a residual */
+    bool is_simple;                    /* FP32 throughout, and at most a residual, then a clamp */
+    bool adds_last;                    /* the residual comes after the activation */
+    ig_activation activation;
+    ig_activation dequantize, quantize; /* for a residual of bytes, and for such results */
+} ig_finish;
+
+extern const ig_finish ig_only_store;
+
+/* Where rows of sums go. Strides are in bytes. */
+typedef struct {
+    char *data;
+    const char *residual;
     int64_t stride, residual_stride;
-    bool clamps;
-    float low, high;
+    const float *scales, *biases; /* to make floats of integer sums first; or NULL */
+    const ig_finish *finish;
 } ig_destination;
+
+static inline ig_destination ig_to_floats(float *data, int64_t row_floats)
+{
+    return (ig_destination){.data = (char *)data,
+                            .stride = row_floats * (int64_t)sizeof(float),
+                            .finish = &ig_only_store};
+}
 
 /* For a copy of `origin`, points it at a row and a column of that. */
 static inline void ig_move_destination(ig_destination *to, const ig_destination *origin,
                                        int64_t row, int64_t col)
 {
-    to->data = origin->data + row * origin->stride + col;
-    if (origin->residual) to->residual = origin->residual + row * origin->residual_stride + col;
+    const ig_finish *finish = origin->finish;
+    to->data = origin->data + row * origin->stride + col * finish->bytes;
+    if (origin->residual)
+        to->residual =
+            origin->residual + row * origin->residual_stride + col * finish->residual_bytes;
     if (!origin->scales) return;
     to->scales = origin->scales + col;
     to->biases = origin->biases + col;
 }
 
-/* What each row of results reads: sources[tap * stride + row] is a run of floats. */
+/* Rows of a block lie too far apart for the processor to foresee. */
+static inline void ig_prefetch_destination(const ig_destination *to, ig_extent size)
+{
+    const int64_t bytes = size.cols * to->finish->bytes;
+    for (int64_t r = 0; to->stride != bytes && r < size.rows; r++) {
+        for (int64_t at = 0; at < bytes; at += IG_CACHE_LINE) {
+            __builtin_prefetch(to->data + r * to->stride + at, 1);
+            if (to->residual) __builtin_prefetch(to->residual + r * to->residual_stride + at);
+        }
+    }
+}
+
+/* What each row of results reads: sources[tap * stride + row] is a run of channels. */
 typedef struct {
-    const float **sources;
+    const char **sources;
     int64_t stride, count;
 } ig_taps;
 
+#define IG_MAX_PANEL_WIDTH 64
 #define IG_MAX_PANEL_VECTORS 4
 #define IG_MAX_TILE_ROWS 8
 
@@ -92,17 +129,50 @@ typedef struct {
     ig_product_fn by_rows[IG_MAX_TILE_ROWS]; /* for 1 row, 2 rows... */
 } ig_panel_kernels;
 
+/* A matrix unit takes two squares of this many rows by two of this many columns at once, and this
+ * many words of the depth. */
+#define IG_SQUARE 16
+
+/* A whole block for a matrix unit. Panels are two squares wide, and their depth is padded. */
+typedef struct {
+    ig_taps taps;
+    int64_t first, depth;
+    const float *packed;
+    const char *ahead; /* prefetched on the way */
+    int64_t ahead_bytes;
+    ig_extent size;
+    ig_destination to;
+    void *scratch;
+} ig_square_block;
+
 typedef struct {
     int lanes;
     ig_panel_kernels by_vectors[IG_MAX_PANEL_VECTORS]; /* 1 vector wide, 2 vectors... */
+    /* NULL without a matrix unit; with one, there are no `by_rows`. */
+    void (*multiply_squares)(const ig_square_block *block);
+    size_t (*square_scratch_bytes)(int64_t taps, int64_t depth);
 } ig_panels;
 
-/* The kernels of quantized convolutions: see integers.h. */
+/* The kernels of quantized convolutions, or of those in BF16: see words.h. */
 typedef struct {
     const char *name;
-    int word_levels; /* 2 or 4 */
+    int word_channels; /* 2 or 4 */
+    int level_offset;  /* that they take off each unsigned level */
     ig_panels panels;
-} ig_integer_isa;
+} ig_word_isa;
+
+/* A tile of 4x4 results is evaluated at 0, at these two points and their negatives, and at
+ * infinity. They magnify rounding errors several times less than the usual 1 and 2. */
+#define IG_WINOGRAD_NEAR 0.625f
+#define IG_WINOGRAD_FAR 1.5f
+#define IG_WINOGRAD_SPAN 6
+
+/* Points are `stride` floats apart. Both write whole vectors. */
+typedef struct {
+    void (*spread)(const float *const *pixels, int64_t channels, float *to, int64_t stride);
+    /* Results are IG_MAX_PANEL_WIDTH floats apart. */
+    void (*gather)(const float *sums, int64_t stride, const float *bias, int64_t cols, float *to);
+} ig_winograd_routines;
 
 typedef enum {
     IG_WINDOW_DEPTHWISE, /* weights [1 + tap][col], the biases first, readable to whole vectors */
@@ -112,9 +182,10 @@ typedef enum {
 } ig_window_kind;
 
 /* Each column of a result comes from the same column of its taps, of which there is at least one.
- * The destination has no residual. */
+ */
 typedef struct {
     ig_taps taps;
+    ingot_dtype dtype; /* FP32 or BF16; for a maximum, UINT8 too */
     const float *weights;
     int64_t weight_stride;
     ig_extent size;
@@ -130,33 +201,35 @@ typedef struct {
      * NULL where there is none. */
     ig_operation_fn floats[IG_SCALAR_OP_COUNT];
     ig_operation_fn fused[IG_FUSED_COUNT];
-    ig_move_fn load_f16, store_f16;
+    ig_move_fn load_f16, store_f16, load_bf16, store_bf16;
     ig_panels panels;
-    const ig_integer_isa *integers;
+    const ig_word_isa *integers, *bf16; /* `bf16` is NULL without instructions for it */
+    /* Rows of `sums` are `stride` floats apart. */
+    void (*finish)(const ig_destination *to, const float *sums, int64_t stride, ig_extent size);
+    ig_winograd_routines winograd[2]; /* for tiles of 2x2, and of 4x4 */
     void (*windows[IG_WINDOW_KINDS])(const ig_window_block *block);
     ig_row_fn softmax, norm;
     /* Down each column, in place. It works on the columns up to a whole vector. */
     void (*softmax_cols)(float *x, ig_extent size, int64_t stride);
 } ig_isa;
 
-/* These lack `integers`. */
-extern const ig_isa ig_isa_baseline;
-extern const ig_integer_isa ig_integers_baseline;
-#ifdef __x86_64__
-extern const ig_isa ig_isa_avx2, ig_isa_avx512;
-extern const ig_integer_isa ig_integers_avx2, ig_integers_avxvnni, ig_integers_avx512vnni;
-#endif
+/* These lack `integers` and `bf16`. */
+extern const ig_isa ig_isa_baseline, ig_isa_avx2, ig_isa_avx512;
+extern const ig_word_isa ig_integers_baseline, ig_integers_dotprod, ig_integers_avx2,
+    ig_integers_avxvnni, ig_integers_avx512vnni, ig_integers_amx, ig_bf16_avx512, ig_bf16_amx;
 
 /* The best that this processor runs, and no better than `cap`, which may be NULL or "". */
 ingot_status ig_choose_isa(const char *cap, ig_isa *out, ingot_error *error);
 
 static inline ig_move_fn ig_loader(const ig_isa *isa, ingot_dtype dtype)
 {
+    if (dtype == INGOT_BFLOAT16) return isa->load_bf16;
     return dtype == INGOT_FLOAT16 ? isa->load_f16 : ig_plain_loader(dtype);
 }
 
 static inline ig_move_fn ig_storer(const ig_isa *isa, ingot_dtype dtype)
 {
+    if (dtype == INGOT_BFLOAT16) return isa->store_bf16;
     return dtype == INGOT_FLOAT16 ? isa->store_f16 : ig_plain_storer(dtype);
 }
 

@@ -1,7 +1,9 @@
-/* The kernel calls. Each step has one family, which sizes its blocks when it is bound, so there is
- * only ever one tactic and nothing to time. */
+/* The kernel calls. A family sizes its blocks when it is bound. A tactic is the side of Winograd's
+ * tiles, or 0. A cost model picks it, since a layer timed alone finds its weights in the cache. */
 #include "backend/cpu/kernel.h"
 
+#include "backend/cpu/winograd.h"
+#include "backend/cpu/words.h"
 #include "graph/irregular.h"
 #include "graph/vision.h"
 
@@ -18,7 +20,15 @@ static const ig_isa *isa_of(const ig_device *device)
 
 static bool is_composite(const ig_node *node)
 {
-    return node->epilogue.count == 0 && !ig_is_vision_op(node->op) && !ig_is_irregular_op(node->op);
+    return node->op == IG_OP_POOL || node->op == IG_OP_RESIZE || ig_is_normalize(node);
+}
+
+bool ig_is_depthwise(const ig_step *step)
+{
+    const ig_node *node = step->node;
+    return node->conv.groups > 1 &&
+           ig_fixed_size(step->graph, node->inputs[1], 0) == node->conv.groups &&
+           ig_fixed_size(step->graph, node->inputs[1], 1) == 1;
 }
 
 int ig_adjacent_axis(const ig_node *node)
@@ -31,7 +41,12 @@ int ig_adjacent_axis(const ig_node *node)
 bool ig_cpu_runs_whole(const ig_node *composite)
 {
     const ig_type *type = &composite->inputs[0]->type;
-    if (ig_register_type(type->dtype) != INGOT_FLOAT32 || type->rank == 0) return false;
+    bool only_picks = composite->op == IG_OP_POOL ? composite->pool.kind == IG_POOL_MAX
+                                                  : composite->op == IG_OP_RESIZE &&
+                                                        composite->resize.mode == IG_RESIZE_NEAREST;
+    bool has_type = ig_register_type(type->dtype) == INGOT_FLOAT32 ||
+                    (only_picks && ig_dtype_is_byte(type->dtype));
+    if (!has_type || type->rank == 0) return false;
     int64_t taps = 0;
     switch (composite->op) {
     case IG_OP_SOFTMAX:
@@ -47,19 +62,18 @@ bool ig_cpu_runs_whole(const ig_node *composite)
     }
 }
 
-static const ig_family *family_of(const ig_step *step)
+static const ig_family *family_of(const ig_step *step, const ig_tactic *tactic)
 {
     const ig_node *node = step->node;
     switch (node->op) {
     case IG_OP_MAP: return &ig_map_family;
     case IG_OP_REDUCE: return &ig_reduce_family;
     case IG_OP_MATMUL: return &ig_matmul_family;
-    case IG_OP_CONV: {
-        bool depthwise = node->conv.groups > 1 &&
-                         ig_fixed_size(step->graph, node->inputs[1], 0) == node->conv.groups &&
-                         ig_fixed_size(step->graph, node->inputs[1], 1) == 1;
-        return depthwise ? &ig_depthwise_family : &ig_conv_family;
-    }
+    case IG_OP_CONV:
+        if (tactic->family)
+            return tactic->family == 2 ? &ig_winograd_2_family : &ig_winograd_4_family;
+        return ig_is_depthwise(step) ? &ig_depthwise_family : &ig_conv_family;
+    case IG_OP_ATTENTION: return &ig_attention_family;
     case IG_OP_POOL: return &ig_pool_family;
     case IG_OP_RESIZE: return &ig_resize_family;
     case IG_OP_SOFTMAX:
@@ -81,41 +95,48 @@ static bool is_quantized(const ig_node *node)
     return node->op == IG_OP_CONV && node->conv.quantized;
 }
 
-static bool can_run(const ig_step *step)
+static bool can_run(const ig_isa *isa, const ig_step *step, const ig_tactic *tactic)
 {
     const ig_node *node = step->node;
+    if (tactic->family) return ig_suits_winograd(step);
     if (ig_is_vision_op(node->op) || ig_is_irregular_op(node->op)) return true;
-    if (!family_of(step) || node->output_count != 1) return false;
+    if (!family_of(step, tactic) || node->output_count != 1) return false;
     if (is_composite(node)) return ig_cpu_runs_whole(node);
     if (node->op == IG_OP_MAP || node->op == IG_OP_REDUCE) return true;
-    if (is_quantized(node)) return family_of(step) == &ig_conv_family;
-    return node->inputs[0]->type.dtype == INGOT_FLOAT32 &&
-           (node->op == IG_OP_CONV ? !node->conv.transposed
-                                   : node->inputs[1]->type.dtype == INGOT_FLOAT32);
+    if (is_quantized(node)) return !ig_is_depthwise(step);
+    ingot_dtype dtype = node->inputs[0]->type.dtype;
+    if (node->op == IG_OP_MATMUL)
+        return dtype == INGOT_FLOAT32 && node->inputs[1]->type.dtype == dtype;
+    if (node->op == IG_OP_CONV && node->conv.transposed) return false;
+    return dtype == INGOT_FLOAT32 || (dtype == INGOT_BFLOAT16 && isa->bf16);
 }
 
 static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim_values,
                       ig_tactic *out)
 {
-    (void)device, (void)dim_values;
-    out[0] = (ig_tactic){0};
-    return can_run(step);
+    const ig_isa *isa = isa_of(device);
+    const int best = ig_best_winograd_side(isa, step, dim_values);
+    size_t count = 0;
+    out[count++] = (ig_tactic){.family = best};
+    for (int side = 0; step->every_tactic && ig_suits_winograd(step) && side <= 4; side += 2)
+        if (side != best) out[count++] = (ig_tactic){.family = side};
+    return can_run(isa, step, out) ? count : 0;
 }
 
 static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_tactic *tactic)
 {
-    (void)tactic;
     const ig_node *node = step->node;
+    const ig_word_isa *words = ig_words_for(isa_of(device), step);
     ig_program program = node->op == IG_OP_REDUCE ? node->prologue : node->epilogue;
     ingot_dtype type = program.count ? program.instrs[program.count - 1].type : INGOT_FLOAT32;
-    if (node->op == IG_OP_CONV || node->op == IG_OP_MATMUL)
-        type = is_quantized(node) ? INGOT_INT8 : INGOT_FLOAT32;
-    ig_tactic_info info = {.precision = type == INGOT_FLOAT32   ? "fp32"
-                                        : type == INGOT_FLOAT64 ? "fp64"
-                                                                : ingot_dtype_name(type)};
-    snprintf(info.name, sizeof info.name, "%s %s",
-             is_quantized(node) ? isa_of(device)->integers->name : isa_of(device)->name,
-             family_of(step)->name);
+    if (node->op != IG_OP_MAP && node->op != IG_OP_REDUCE) type = INGOT_FLOAT32;
+    if (words) type = is_quantized(node) ? INGOT_INT8 : INGOT_BFLOAT16;
+    ig_tactic_info info = {.precision = type == INGOT_FLOAT32    ? "fp32"
+                                        : type == INGOT_FLOAT64  ? "fp64"
+                                        : type == INGOT_BFLOAT16 ? "bf16"
+                                                                 : ingot_dtype_name(type)};
+    snprintf(info.name, sizeof info.name, "%s %s", words ? words->name : isa_of(device)->name,
+             family_of(step, tactic)->name);
     return info;
 }
 
@@ -130,15 +151,13 @@ void ig_pack_floats(const ig_isa *isa, ig_tile to, const ig_value *constant, int
 
 static size_t packed_bytes(ig_device *device, const ig_step *step, const ig_tactic *tactic)
 {
-    (void)tactic;
-    const ig_family *family = family_of(step);
+    const ig_family *family = family_of(step, tactic);
     return family && family->pack ? family->packed_bytes(isa_of(device), step) : 0;
 }
 
 static void pack(ig_device *device, const ig_step *step, const ig_tactic *tactic, void *packed)
 {
-    (void)tactic;
-    const ig_family *family = family_of(step);
+    const ig_family *family = family_of(step, tactic);
     if (family->pack) family->pack(isa_of(device), step, packed);
 }
 
@@ -149,25 +168,42 @@ static void unload(ig_device *device, ig_kernel *kernel)
     free(kernel);
 }
 
+static bool lower_programs(ig_kernel *kernel)
+{
+    const ig_node *node = kernel->step.node;
+    ig_program prologue = node->prologue, epilogue = node->epilogue;
+    const ingot_dtype dtype = ig_register_type(node->outputs[0]->type.dtype);
+    const ig_instr to_floats[] = {{.op = IG_LOAD, .type = dtype},
+                                  {.op = IG_CAST, .type = INGOT_FLOAT32, .arg_count = 1}};
+    const ig_instr from_floats[] = {{.op = IG_ACC, .type = INGOT_FLOAT32},
+                                    {.op = IG_ROUND, .type = INGOT_FLOAT32, .arg_count = 1},
+                                    {.op = IG_CAST, .type = dtype, .arg_count = 1, .args = {1}}};
+    const ig_instr load_floats = {.op = IG_LOAD, .type = INGOT_FLOAT32};
+    if (is_composite(node)) {
+        bool of_bytes = ig_dtype_is_byte(node->inputs[0]->type.dtype);
+        prologue =
+            of_bytes ? (ig_program){to_floats, IG_COUNT(to_floats)} : (ig_program){&load_floats, 1};
+        if (!epilogue.count)
+            epilogue = (ig_program){from_floats, of_bytes ? IG_COUNT(from_floats) : 1};
+    }
+    return ig_lower_program(kernel->cpu->isa, prologue, &kernel->arena, &kernel->prologue) &&
+           ig_lower_program(kernel->cpu->isa, epilogue, &kernel->arena, &kernel->epilogue);
+}
+
 static ingot_status load(ig_device *device, const ig_step *step, const ig_tactic *tactic,
                          ig_bytes code, ig_kernel **out, ingot_error *error)
 {
-    static const ig_instr load_x = {.op = IG_LOAD, .type = INGOT_FLOAT32};
-    static const ig_instr acc = {.op = IG_ACC, .type = INGOT_FLOAT32};
-    (void)tactic, (void)code;
+    (void)code;
     const ig_node *node = step->node;
-    if (!can_run(step))
+    if (!can_run(isa_of(device), step, tactic))
         return IG_FAIL(error, INGOT_UNSUPPORTED, "the CPU has no kernel for this %s",
                        ig_op_name(node->op));
     ig_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) return IG_NO_MEMORY(error);
     kernel->cpu = (ig_cpu_device *)device;
-    kernel->family = family_of(step);
+    kernel->family = family_of(step, tactic);
     kernel->step = *step;
-    ig_program prologue = is_composite(node) ? (ig_program){&load_x, 1} : node->prologue;
-    ig_program epilogue = is_composite(node) ? (ig_program){&acc, 1} : node->epilogue;
-    if (!ig_lower_program(isa_of(device), prologue, &kernel->arena, &kernel->prologue) ||
-        !ig_lower_program(isa_of(device), epilogue, &kernel->arena, &kernel->epilogue)) {
+    if (!lower_programs(kernel)) {
         unload(device, kernel);
         return IG_NO_MEMORY(error);
     }
@@ -189,10 +225,12 @@ static size_t worker_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 }
 
 /* Whether a composite's operand must first be copied to the workspace, after the workers. */
-static bool needs_staging(const ig_node *node, const ig_tensor *x)
+static bool needs_staging(const ig_kernel *kernel, const ig_tensor *x)
 {
-    int axis = ig_adjacent_axis(node);
-    return x->dtype != INGOT_FLOAT32 || (x->dims[axis] > 1 && x->strides[axis] != 1);
+    int axis = ig_adjacent_axis(kernel->step.node);
+    bool is_narrow = x->dtype == INGOT_BFLOAT16 || x->dtype == INGOT_UINT8;
+    bool is_read = x->dtype == INGOT_FLOAT32 || (is_narrow && kernel->family->reads_narrow);
+    return !is_read || (x->dims[axis] > 1 && x->strides[axis] != 1);
 }
 
 static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values)
@@ -202,7 +240,7 @@ static size_t workspace_bytes(const ig_kernel *kernel, const int64_t *dim_values
     if (kernel->family->shared_bytes) bytes += kernel->family->shared_bytes(kernel, dim_values);
     if (!is_composite(node)) return bytes;
     ig_tensor x = ig_tensor_placed(node->inputs[0], dim_values, NULL);
-    return bytes + (needs_staging(node, &x) ? ig_tensor_count(&x) * sizeof(float) : 0);
+    return bytes + (needs_staging(kernel, &x) ? ig_tensor_count(&x) * sizeof(float) : 0);
 }
 
 /* The family's job, a job for staging, then the programs' bindings. */
@@ -258,7 +296,7 @@ static ingot_status bind(const ig_kernel *kernel, const ig_operands *operands, v
     ig_operands fit = *operands;
     if (is_composite(kernel->step.node)) {
         job->prologue.program = &no_program;
-        if (ig_tensor_count(operands->inputs) && needs_staging(kernel->step.node, fit.inputs)) {
+        if (ig_tensor_count(operands->inputs) && needs_staging(kernel, fit.inputs)) {
             bind_staging(staging, job, operands);
             job->before = staging;
             fit.inputs = &staging->output;

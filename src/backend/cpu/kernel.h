@@ -7,8 +7,6 @@
 #include "backend/cpu/thread_pool.h"
 #include "base/sizes.h"
 
-#define IG_CACHE_LINE 64
-
 typedef struct {
     ig_device device;
     ig_isa chosen;
@@ -18,8 +16,8 @@ typedef struct {
 
 typedef struct ig_family ig_family;
 
-/* A composite gets the programs {LOAD} and {ACC}, which carry its operand and its result between
- * their own types and strides and those that its family computes on. */
+/* A composite gets programs that carry its operand and its result between their own types and
+ * strides and those that its family computes on. */
 struct ig_kernel {
     ig_cpu_device *cpu;
     const ig_family *family;
@@ -32,6 +30,7 @@ struct ig_kernel {
 typedef struct {
     void *registers; /* for either program */
     void *scratch;   /* the family's */
+    int64_t *kept;   /* its own note of what a task left there for the next; -1 at first */
 } ig_worker;
 
 /* The first member of each family's own struct. */
@@ -54,6 +53,7 @@ struct ig_job {
 struct ig_family {
     const char *name;
     size_t job_bytes;
+    bool reads_narrow; /* a composite that takes BF16 and UINT8 as they lie */
     /* NULL without weights. */
     size_t (*packed_bytes)(const ig_isa *, const ig_step *);
     void (*pack)(const ig_isa *, const ig_step *, float *packed);
@@ -61,18 +61,20 @@ struct ig_family {
     size_t (*scratch_bytes)(const ig_kernel *, const int64_t *dim_values);
     /* For all threads, at ig_after_workers; NULL for none. */
     size_t (*shared_bytes)(const ig_kernel *, const int64_t *dim_values);
-    /* Fills in `space`, the tasks and its own members. A composite's operand is FP32, and adjacent
-     * along ig_adjacent_axis. */
+    /* Fills in `space`, the tasks and its own members. A composite's operand is FP32 unless it
+     * reads narrow ones, and is adjacent along ig_adjacent_axis. */
     void (*bind)(ig_job *, const ig_operands *);
 };
 
 extern const ig_family ig_map_family, ig_reduce_family, ig_conv_family, ig_depthwise_family,
-    ig_matmul_family, ig_pool_family, ig_resize_family, ig_rows_family, ig_masked_max_family,
-    ig_top_k_family, ig_nms_family, ig_frames_family, ig_scatter_family, ig_prefix_family,
-    ig_sort_family, ig_compact_family;
+    ig_winograd_2_family, ig_winograd_4_family, ig_attention_family, ig_matmul_family,
+    ig_pool_family, ig_resize_family, ig_rows_family, ig_masked_max_family, ig_top_k_family,
+    ig_nms_family, ig_frames_family, ig_scatter_family, ig_prefix_family, ig_sort_family,
+    ig_compact_family;
 extern const ig_kernel_calls ig_cpu_kernel_calls;
 
 bool ig_cpu_runs_whole(const ig_node *composite);
+bool ig_is_depthwise(const ig_step *step);
 /* The channels of a conv, pool or resize; else the last axis. */
 int ig_adjacent_axis(const ig_node *node);
 /* Copies part of a constant of any float type to FP32. `from` has its strides, and no data. */
@@ -91,6 +93,13 @@ static inline char *ig_after_workers(const ig_job *job)
 static inline ig_space_users ig_users_of(const ig_job *job)
 {
     return (ig_space_users){job->prologue, job->epilogue, &job->output};
+}
+
+/* Room for so many floats in an odd number of cache lines, so that rows do not compete for a set.
+ */
+static inline int64_t ig_odd_lines(int64_t floats)
+{
+    return (ig_ceil_div(floats, IG_LINE_FLOATS) | 1) * IG_LINE_FLOATS;
 }
 
 /* A size that the IR promises is a constant, such as one of a conv's weights. */

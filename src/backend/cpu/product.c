@@ -7,11 +7,26 @@ enum {
     RESIDENT_WEIGHT_FLOATS = 40 * 1024,
     RESIDENT_ROW_FLOATS = 64 * 1024,
     FEWEST_STREAMING_ROWS = 64, /* that pay for bringing weights in from further away */
-    TASKS_A_THREAD = 4
+    TASKS_A_THREAD = 4,
+    SQUARE_WEIGHT_FLOATS = 128 * 1024 /* processors with a matrix unit have four times the cache */
 };
+
+const float ig_no_bias[IG_MAX_PANEL_WIDTH];
+
+ig_tile ig_matrix_of(const ig_tensor *tensor, int64_t number)
+{
+    int64_t offset = 0;
+    for (int axis = tensor->rank - 3; axis >= 0; axis--) {
+        offset += number % tensor->dims[axis] * tensor->strides[axis];
+        number /= tensor->dims[axis];
+    }
+    return (ig_tile){(char *)tensor->data + offset * (int64_t)ingot_dtype_size(tensor->dtype),
+                     tensor->strides[tensor->rank - 2], tensor->strides[tensor->rank - 1]};
+}
 
 ig_panel ig_choose_panel(const ig_panels *panels, int64_t cols)
 {
+    if (panels->multiply_squares) return (ig_panel){&panels->by_vectors[1], 2 * IG_SQUARE};
     ig_panel best = {&panels->by_vectors[0], panels->lanes};
     for (int i = 1; i < IG_MAX_PANEL_VECTORS && panels->by_vectors[i].rows; i++) {
         ig_panel panel = {&panels->by_vectors[i], (i + 1) * panels->lanes};
@@ -53,17 +68,36 @@ static void choose_blocks(ig_product *product, const ig_product_shape *shape, in
     }
 }
 
+/* A block is as wide as its weights stay in the cache, since its pixels may have to be copied. */
+static void choose_square_blocks(ig_product *product, const ig_product_shape *shape, int threads)
+{
+    const int64_t pair = 2 * IG_SQUARE, words = ig_max(1, shape->taps * shape->depth);
+    ig_grid *grid = &product->grid;
+    int64_t most_cols = ig_min(SQUARE_WEIGHT_FLOATS / words,
+                               shape->is_direct ? shape->size.cols + pair : IG_BLOCK_FLOATS / pair);
+    int64_t slabs = ig_ceil_div(shape->size.cols, ig_max(pair, most_cols / pair * pair));
+    /* Threads share out the weights where those outweigh the pixels. */
+    if (grid->cols_outermost) slabs = ig_round_up(slabs, threads);
+    grid->cols_outermost |= slabs > 2;
+    int64_t cols = ig_round_up(ig_ceil_div(shape->size.cols, slabs), pair);
+    int64_t rows = ig_min(ig_min(shape->most_rows, IG_MAX_BLOCK_ROWS), IG_BLOCK_FLOATS / cols);
+    rows = ig_min(rows, shape->size.rows * slabs * shape->repeats / (TASKS_A_THREAD * threads));
+    grid->block = (ig_extent){even_piece(shape->size.rows, rows, pair), cols};
+}
+
 ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape)
 {
     const ig_cpu_device *cpu = job->kernel->cpu;
-    ig_product product = {.panel = ig_choose_panel(shape->panels, shape->size.cols),
+    ig_product product = {.panels = shape->panels,
+                          .panel = ig_choose_panel(shape->panels, shape->size.cols),
                           .grid.matrix = shape->size,
                           .depth = shape->depth};
     double padded_cols = (double)ig_round_up(shape->size.cols, product.panel.width);
     double weights = (double)shape->taps * (double)shape->depth * padded_cols;
     product.rows_outermost = shape->is_packed && weights <= RESIDENT_WEIGHT_FLOATS;
     product.grid.cols_outermost = weights > (double)shape->size.rows * (double)shape->row_floats;
-    choose_blocks(&product, shape, cpu->device.threads);
+    (shape->panels->multiply_squares ? choose_square_blocks : choose_blocks)(&product, shape,
+                                                                             cpu->device.threads);
 
     int64_t most = product.rows_outermost ? RESIDENT_WEIGHT_FLOATS : IG_MAX_CHUNK_DEPTH;
     product.chunk_depth = even_piece(ig_max(1, shape->depth), most, 1);
@@ -113,21 +147,19 @@ static void multiply_rows_outermost(const ig_product *product, const ig_factors 
     }
 }
 
-/* Passes all rows over one chunk. `tile` is set up for the first of them. */
-static void multiply_chunk(const ig_product *product, ig_product_tile tile, tiling tiles)
+void ig_multiply_chunk(ig_panel panel, ig_product_tile tile, int64_t all_rows, bool prefetches)
 {
     const ig_destination to = tile.to;
+    const tiling tiles = cut_rows(all_rows, panel.kernels->rows);
+    tile.ahead = (const char *)(tile.weights +
+                                (prefetches ? tile.taps.count * tile.depth * panel.width : 0));
+    tile.ahead_step =
+        prefetches ? ig_ceil_div(panel.width * (int64_t)sizeof(float), tiles.count) : 0;
     for (int64_t i = 0, row = 0; i < tiles.count; i++) {
         int64_t rows = tiles.rows + (i < tiles.taller);
         ig_move_destination(&tile.to, &to, row, 0);
-        /* These rows lie too far apart for the processor to foresee. */
-        for (int64_t r = 0; to.stride != tile.cols && r < rows; r++) {
-            for (int64_t c = 0; c < tile.cols; c += IG_CACHE_LINE / sizeof(float)) {
-                __builtin_prefetch(tile.to.data + r * to.stride + c, 1);
-                if (to.residual) __builtin_prefetch(tile.to.residual + r * to.residual_stride + c);
-            }
-        }
-        product->panel.kernels->by_rows[rows - 1](&tile);
+        ig_prefetch_destination(&tile.to, (ig_extent){rows, tile.cols});
+        panel.kernels->by_rows[rows - 1](&tile);
         row += rows;
         tile.taps.sources += rows;
         tile.start += rows * tile.start_stride;
@@ -145,15 +177,11 @@ static const float *pack_chunk(ig_tile from, ig_extent size, int64_t width, floa
 static void multiply_panel(const ig_product *product, const ig_factors *factors, int64_t col,
                            ig_extent size, ig_destination to, ig_product_scratch *scratch)
 {
-    static const float no_bias[IG_MAX_PANEL_WIDTH];
     const ig_taps taps = factors->taps;
     int64_t width = product->panel.width, depth = product->depth;
     const float *panel = factors->packed ? factors->packed + col * (1 + taps.count * depth) : NULL;
-    tiling tiles = cut_rows(size.rows, product->panel.kernels->rows);
-    ig_product_tile tile = {.taps = taps,
-                            .step = factors->step,
-                            .start = panel ? panel : no_bias,
-                            .ahead = (const char *)no_bias};
+    ig_product_tile tile = {
+        .taps = taps, .step = factors->step, .start = panel ? panel : ig_no_bias};
     for (int64_t tap = 0; tap < taps.count; tap += product->chunk_taps) {
         tile.taps.sources = taps.sources + tap * taps.stride;
         tile.taps.count = ig_min(product->chunk_taps, taps.count - tap);
@@ -161,32 +189,52 @@ static void multiply_panel(const ig_product *product, const ig_factors *factors,
             tile.first = factors->first + k * factors->step;
             tile.depth = ig_min(product->chunk_depth, depth - k);
             if (panel) {
-                int64_t floats = tile.taps.count * tile.depth * width;
                 tile.weights = panel + (1 + tap * depth + k) * width;
-                tile.ahead = (const char *)(tile.weights + floats);
-                tile.ahead_step = ig_ceil_div(width * (int64_t)sizeof(float), tiles.count);
             } else if (depth) {
                 tile.weights =
                     pack_chunk(ig_tile_at(factors->right, sizeof(float), k, col),
                                (ig_extent){tile.depth, size.cols}, width, scratch->chunk);
             } else {
-                tile.weights = no_bias;
+                tile.weights = ig_no_bias;
             }
             bool is_last = tap + tile.taps.count == taps.count && k + tile.depth == depth;
             tile.cols = is_last ? size.cols : width;
-            tile.to = is_last ? to : (ig_destination){.data = scratch->sums, .stride = width};
-            multiply_chunk(product, tile, tiles);
+            tile.to = is_last ? to : ig_to_floats(scratch->sums, width);
+            ig_multiply_chunk(product->panel, tile, size.rows, panel != NULL);
             tile.start = scratch->sums;
             tile.start_stride = width;
         }
     }
 }
 
+/* Each block of rows fetches its share of the weights that the next columns need. */
+static void multiply_squares(const ig_product *product, const ig_factors *factors, ig_extent size,
+                             ig_destination to)
+{
+    const ig_grid *grid = &product->grid;
+    ig_square_block block = {factors->taps,
+                             factors->first,
+                             product->depth,
+                             factors->packed,
+                             .size = size,
+                             .to = to,
+                             .scratch = factors->square_scratch};
+    if (grid->cols_outermost) {
+        int64_t bytes =
+            grid->block.cols * factors->taps.count * product->depth * (int64_t)sizeof(float);
+        block.ahead =
+            (const char *)factors->packed + bytes + bytes * factors->row / grid->matrix.rows;
+        block.ahead_bytes = bytes * size.rows / grid->matrix.rows;
+    }
+    product->panels->multiply_squares(&block);
+}
+
 void ig_multiply_block(const ig_product *product, const ig_factors *factors, ig_extent size,
                        ig_destination to, ig_product_scratch *scratch)
 {
-    if (product->rows_outermost) {
-        multiply_rows_outermost(product, factors, size, to);
+    if (product->panels->multiply_squares || product->rows_outermost) {
+        (product->panels->multiply_squares ? multiply_squares
+                                           : multiply_rows_outermost)(product, factors, size, to);
         return;
     }
     ig_destination part = to;

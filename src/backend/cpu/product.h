@@ -8,7 +8,6 @@
 #include "backend/cpu/sink.h"
 
 #define IG_MAX_BLOCK_ROWS 256
-#define IG_MAX_PANEL_WIDTH 64
 #define IG_MAX_CHUNK_DEPTH 384
 
 typedef struct {
@@ -21,13 +20,14 @@ typedef struct {
     int64_t repeats;
     ig_extent size;
     int64_t taps, depth;
-    int64_t row_floats; /* of the left operand, that a further row brings into the cache */
-    int64_t most_rows;  /* in a block */
-    bool is_packed;
+    int64_t row_floats;        /* of the left operand, that a further row brings into the cache */
+    int64_t most_rows;         /* in a block */
+    bool is_packed, is_direct; /* the right operand; the job's sink */
     const ig_panels *panels;
 } ig_product_shape;
 
 typedef struct {
+    const ig_panels *panels;
     ig_panel panel;
     ig_grid grid;
     bool rows_outermost; /* all of the weights stay in the cache, so each row is met only once */
@@ -45,13 +45,23 @@ typedef struct {
     int64_t first, step; /* as in ig_product_tile */
     /* From the block's first column on: either panels, each its biases and then its weights, */
     const float *packed;
-    ig_tile right; /* or a matrix to pack on the way, for a single tap. */
+    ig_tile right;        /* or a matrix to pack on the way, for a single tap. */
+    int64_t row;          /* where the block starts */
+    void *square_scratch; /* for a matrix unit */
 } ig_factors;
+
+extern const float ig_no_bias[IG_MAX_PANEL_WIDTH];
+
+/* Of a tensor [..., rows, cols], counting over its leading axes. */
+ig_tile ig_matrix_of(const ig_tensor *tensor, int64_t number);
 
 /* The one that wastes least on this many columns. */
 ig_panel ig_choose_panel(const ig_panels *panels, int64_t cols);
 /* Also sets the job's task count, which is the grid's for each repeat, and its cycles. */
 ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape);
+/* Passes all rows over one chunk, and may prefetch as many weights again from after it. `tile` is
+ * set up for the first row. */
+void ig_multiply_chunk(ig_panel panel, ig_product_tile tile, int64_t rows, bool prefetches);
 void ig_multiply_block(const ig_product *product, const ig_factors *factors, ig_extent size,
                        ig_destination to, ig_product_scratch *scratch);
 

@@ -1,9 +1,8 @@
 /* Takes the results of a kernel that computes a matrix block by block: its columns are the
  * ig_adjacent_axis of the result, and its rows all other axes.
  *
- * Where the epilogue is at most a residual and a clamp, and rows are evenly spaced FP32, kernels
- * finish in registers and store to the result. Else they fill a buffer, which the interpreter
- * takes from there while it is in the cache. */
+ * Where an ig_finish can do the epilogue and rows are evenly spaced, kernels store to the result.
+ * Else they fill a buffer, which the finish or the interpreter takes while it is in the cache. */
 #ifndef IG_BACKEND_CPU_SINK_H
 #define IG_BACKEND_CPU_SINK_H
 
@@ -20,7 +19,10 @@ typedef struct {
 typedef struct {
     ig_job job;
     ig_extent matrix;
-    ig_destination direct; /* with NULL data if the buffer is needed */
+    ig_finish finish;
+    const ig_tensor *residual;
+    ig_destination origin; /* with NULL data if the interpreter is needed */
+    bool is_direct;        /* no buffer is */
 } ig_matrix_job;
 
 /* How a matrix is cut into the blocks of tasks. */
@@ -29,10 +31,14 @@ typedef struct {
     bool cols_outermost;
 } ig_grid;
 
-void ig_bind_sink(ig_matrix_job *job, bool takes_residual);
+void ig_bind_sink(ig_matrix_job *job);
 /* Where the kernel is to put the block. `buffer` has room for it. */
 ig_destination ig_begin_block(const ig_matrix_job *job, ig_block block, float *buffer);
 void ig_end_block(const ig_matrix_job *job, ig_block block, float *buffer, const ig_worker *worker);
+/* In place of those two, for sums in memory. The block's rows are `apart` rows of the matrix
+ * apart. */
+void ig_finish_block(const ig_matrix_job *job, ig_block block, int64_t apart, ig_tile sums,
+                     const ig_worker *worker);
 
 int64_t ig_grid_count(const ig_grid *grid);
 /* `index` may run on over repeats of the grid; `*repeat` says which, and may be NULL. */

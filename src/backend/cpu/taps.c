@@ -9,7 +9,11 @@ enum { LAST = IG_MAX_SPATIAL - 1 };
 ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const ig_tensor *result,
                              const int64_t *dim_values)
 {
-    ig_geometry geometry = {.x = x->data, .batch_stride = x->strides[0], .channels = x->dims[1]};
+    const int64_t bytes = (int64_t)ingot_dtype_size(x->dtype);
+    ig_geometry geometry = {.x = x->data,
+                            .dtype = x->dtype,
+                            .batch_stride = x->strides[0] * bytes,
+                            .pixel_bytes = x->dims[1] * bytes};
     for (int i = 0; i < IG_MAX_SPATIAL; i++) {
         ig_window_axis *axis = &geometry.axes[i];
         *axis = (ig_window_axis){.in = 1, .out = 1, .taps = 1, .stride = 1, .dilation = 1};
@@ -17,7 +21,7 @@ ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const 
         if (spatial < 0) continue;
         axis->in = x->dims[2 + spatial];
         axis->out = result->dims[2 + spatial];
-        axis->in_stride = x->strides[2 + spatial];
+        axis->in_stride = x->strides[2 + spatial] * bytes;
         if (!window) continue;
         axis->taps = window->taps[spatial];
         axis->stride = window->stride[spatial];
@@ -56,38 +60,32 @@ void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t coun
     pixel->image++;
 }
 
-static int64_t source_of(const ig_window_axis *axis, int64_t result, int64_t tap)
-{
-    return result * axis->stride + tap * axis->dilation - axis->before;
-}
-
 typedef struct {
     const ig_geometry *geometry;
-    const float *padding;
-    float *patches;
+    const char *padding;
+    char *patches;
 } filler;
 
 /* For a tap that starts at `source` along `row`, and is not wholly inside. */
-static const float *at_edge(filler *f, const float *row, int64_t source)
+static const char *at_edge(filler *f, const char *row, int64_t source)
 {
     if (!f->geometry->joins_rows) return f->padding;
     const ig_window_axis *axis = &f->geometry->axes[LAST];
-    int64_t channels = f->geometry->channels;
+    int64_t bytes = f->geometry->pixel_bytes;
     int64_t first = ig_max(source, 0), end = ig_min(source + axis->taps, axis->in);
     if (first >= end) return f->padding;
-    float *patch = f->patches;
-    f->patches += axis->taps * channels;
-    memcpy(patch, f->padding, axis->taps * channels * sizeof(float));
-    memcpy(patch + (first - source) * channels, row + first * channels,
-           (end - first) * channels * sizeof(float));
+    char *patch = f->patches;
+    f->patches += axis->taps * bytes;
+    memcpy(patch, f->padding, axis->taps * bytes);
+    memcpy(patch + (first - source) * bytes, row + first * bytes, (end - first) * bytes);
     return patch;
 }
 
 /* Four pointers at a time: with few channels, this loop is a good part of a kernel's work. */
-static void fill_evenly(const float **out, int64_t count, const float *first, int64_t step)
+static void fill_evenly(const char **out, int64_t count, const char *first, int64_t step)
 {
     typedef uintptr_t pair __attribute__((vector_size(2 * sizeof(uintptr_t))));
-    const uintptr_t bytes = (uintptr_t)step * sizeof(float);
+    const uintptr_t bytes = (uintptr_t)step;
     pair low = {(uintptr_t)first, (uintptr_t)first + bytes}, high = low + 2 * bytes;
     int64_t i = 0;
     for (; i + 4 <= count; i += 4, low += 4 * bytes, high += 4 * bytes) {
@@ -98,7 +96,7 @@ static void fill_evenly(const float **out, int64_t count, const float *first, in
 }
 
 /* One tap of `count` results that follow one another along the last axis. */
-static void fill_run(filler *f, const float *row, int64_t source, int64_t count, const float **out)
+static void fill_run(filler *f, const char *row, int64_t source, int64_t count, const char **out)
 {
     const ig_window_axis *axis = &f->geometry->axes[LAST];
     const int64_t stride = axis->stride, in_stride = axis->in_stride;
@@ -113,7 +111,7 @@ static void fill_run(filler *f, const float *row, int64_t source, int64_t count,
 }
 
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,
-                     const float *padding, float *patches, const float **sources)
+                     const char *padding, char *patches, const char **sources)
 {
     const ig_window_axis *depth = &geometry->axes[0], *height = depth + 1, *width = depth + 2;
     filler f = {geometry, padding, patches};
@@ -121,16 +119,17 @@ ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t p
     ig_pixel pixel = ig_pixel_at(geometry, first_pixel);
     for (int64_t done = 0, count = 0; done < pixels; done += count) {
         count = ig_min(pixels - done, width->out - pixel.at[LAST]);
-        const float **out = sources + done;
+        const char **out = sources + done;
         for (int64_t d = 0; d < depth->taps; d++) {
             for (int64_t h = 0; h < height->taps; h++) {
-                int64_t z = source_of(depth, pixel.at[0], d), y = source_of(height, pixel.at[1], h);
+                int64_t z = ig_source_of(depth, pixel.at[0], d),
+                        y = ig_source_of(height, pixel.at[1], h);
                 bool inside = z >= 0 && z < depth->in && y >= 0 && y < height->in && width->in;
                 int64_t offset = pixel.image * geometry->batch_stride;
                 if (inside) offset += z * depth->in_stride + y * height->in_stride;
                 for (int64_t w = 0; w < row_taps; w++, out += pixels) {
                     if (inside) {
-                        fill_run(&f, geometry->x + offset, source_of(width, pixel.at[LAST], w),
+                        fill_run(&f, geometry->x + offset, ig_source_of(width, pixel.at[LAST], w),
                                  count, out);
                     } else {
                         for (int64_t i = 0; i < count; i++) out[i] = padding;

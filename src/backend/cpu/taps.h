@@ -7,14 +7,15 @@
 
 typedef struct {
     int64_t in, out;   /* sizes */
-    int64_t in_stride; /* elements */
+    int64_t in_stride; /* bytes */
     int64_t taps, stride, dilation, before, after;
 } ig_window_axis;
 
-/* A window over an FP32 tensor with adjacent channels. Missing leading axes have a size of 1. */
+/* A window over a tensor with adjacent channels. Missing leading axes have a size of 1. */
 typedef struct {
-    const float *x;
-    int64_t batch_stride, channels;
+    const char *x;
+    ingot_dtype dtype;
+    int64_t batch_stride, pixel_bytes;
     ig_window_axis axes[IG_MAX_SPATIAL];
     /* The taps along the last axis lie end to end, and count as one. */
     bool joins_rows;
@@ -23,6 +24,12 @@ typedef struct {
 typedef struct {
     int64_t image, at[IG_MAX_SPATIAL];
 } ig_pixel;
+
+/* Along the axis; it may be outside the input. */
+static inline int64_t ig_source_of(const ig_window_axis *axis, int64_t result, int64_t tap)
+{
+    return result * axis->stride + tap * axis->dilation - axis->before;
+}
 
 /* `window` is NULL for one of a single tap. */
 ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const ig_tensor *result,
@@ -36,6 +43,6 @@ void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t coun
 /* Fills `sources`, a pointer for each tap and pixel. Taps outside the input read `padding`. Joined
  * taps that are only partly outside are put together in `patches`, which has room for them all. */
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,
-                     const float *padding, float *patches, const float **sources);
+                     const char *padding, char *patches, const char **sources);
 
 #endif

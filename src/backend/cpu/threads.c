@@ -26,7 +26,8 @@ static void work(void *context, int index)
     const crew *all = context;
     const ig_job *job = all->job;
     char *registers = (char *)stretch_of(job, index) + IG_CACHE_LINE;
-    const ig_worker worker = {registers, registers + job->register_bytes};
+    int64_t kept = -1;
+    const ig_worker worker = {registers, registers + job->register_bytes, &kept};
     for (int64_t i = 0; i < all->count; i++) {
         stretch *tasks = stretch_of(job, (index + i) % all->count);
         while (atomic_load_explicit(&tasks->next, memory_order_relaxed) < tasks->end) {

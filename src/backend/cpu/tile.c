@@ -38,11 +38,9 @@
     X(load_uint16, uint16_t, int32_t, x)                                                           \
     X(load_int16, int16_t, int32_t, x)                                                             \
     X(load_uint32, uint32_t, int64_t, x)                                                           \
-    X(load_bf16, uint16_t, uint32_t, (uint32_t)x << 16)                                            \
     X(store_8, uint32_t, uint8_t, x)                                                               \
     X(store_16, uint32_t, uint16_t, x)                                                             \
     X(store_uint32, uint64_t, uint32_t, x)                                                         \
-    X(store_bf16, float, uint16_t, ig_f32_to_bf16(x))                                              \
     X(load_f64_as_f32, double, float, x)
 
 MOVERS(MOVER)
@@ -117,14 +115,12 @@ ig_move_fn ig_plain_loader(ingot_dtype dtype)
     case INGOT_UINT16: return load_uint16;
     case INGOT_INT16: return load_int16;
     case INGOT_UINT32: return load_uint32;
-    case INGOT_BFLOAT16: return load_bf16;
     default: return ig_copier(ingot_dtype_size(dtype));
     }
 }
 
 ig_move_fn ig_plain_storer(ingot_dtype dtype)
 {
-    if (dtype == INGOT_BFLOAT16) return store_bf16;
     if (dtype == INGOT_UINT32) return store_uint32;
     size_t bytes = ingot_dtype_size(dtype);
     return bytes == 1 ? store_8 : bytes == 2 ? store_16 : ig_copier(bytes);

@@ -35,7 +35,7 @@ static inline ig_tile ig_tile_at(ig_tile tile, size_t element_bytes, int64_t row
 ingot_dtype ig_held_type(ingot_dtype dtype);
 
 ig_move_fn ig_copier(size_t element_bytes);
-/* From a dtype to its held type, and back. FP16 is left to ig_isa. */
+/* From a dtype to its held type, and back. FP16 and BF16 are left to ig_isa. */
 ig_move_fn ig_plain_loader(ingot_dtype dtype);
 ig_move_fn ig_plain_storer(ingot_dtype dtype);
 /* From FP64 to FP32. */

@@ -18,8 +18,9 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     ig_window_scratch *scratch = worker->scratch;
     ig_block block = ig_grid_block(&window->grid, task, NULL);
     ig_geometry geometry = window->geometry;
-    if (geometry.x) geometry.x += block.col;
-    ig_window_block work = {.size = block.size,
+    if (geometry.x) geometry.x += block.col * ingot_dtype_size(geometry.dtype);
+    ig_window_block work = {.dtype = geometry.dtype,
+                            .size = block.size,
                             .to = ig_begin_block(&window->matrix, block, scratch->block)};
     ig_window_kind kind = window->prepare(window, &geometry, block, scratch, &work);
     job->kernel->cpu->isa->windows[kind](&work);
@@ -32,7 +33,7 @@ void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps,
     ig_job *base = &job->matrix.job;
     job->geometry = ig_make_geometry(window, operands->inputs, &base->output, operands->dim_values);
     job->packed = operands->packed;
-    ig_bind_sink(&job->matrix, false);
+    ig_bind_sink(&job->matrix);
     ig_extent matrix = job->matrix.matrix;
     int64_t cols = ig_min(matrix.cols, IG_MAX_WINDOW_COLS);
     int64_t rows = ig_min(most_rows(taps), IG_BLOCK_FLOATS / 2 / cols);

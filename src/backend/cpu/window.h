@@ -11,9 +11,9 @@
 
 typedef struct {
     float block[IG_BLOCK_FLOATS];
-    float padding[IG_MAX_WINDOW_COLS];
+    uint32_t padding[IG_MAX_WINDOW_COLS];
     float weights[IG_MAX_WINDOW_ROWS << IG_MAX_SPATIAL];
-    const float *sources[];
+    const char *sources[];
 } ig_window_scratch;
 
 typedef struct ig_window_job ig_window_job;

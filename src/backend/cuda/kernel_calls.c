@@ -256,7 +256,7 @@ static bool normalizes(const ig_node *composite)
 
 ig_target ig_cuda_target(const ig_cuda_card *card)
 {
-    return (ig_target){.computes_narrow = true,
+    return (ig_target){.narrow_types = 1u << INGOT_FLOAT16 | 1u << INGOT_BFLOAT16,
                        .pixel_alignment = 16,
                        .max_conv_results = 4,
                        .stem_row_bytes = ig_has_mma(card, INGOT_FLOAT16) ? 128 : 0,

@@ -18,7 +18,7 @@ static void the_environment_caps_the_instruction_set(void **state)
     assert_string_equal(uncapped.name, highest.name);
     assert_ptr_equal(uncapped.integers, highest.integers);
     assert_int_equal(middle.lanes, uncapped.lanes > 8 ? 8 : uncapped.lanes);
-    assert_int_equal(middle.integers->word_levels, 2);
+    assert_int_equal(middle.integers->word_channels, 2);
 }
 
 static void an_unknown_instruction_set_is_an_error(void **state)
@@ -30,8 +30,9 @@ static void an_unknown_instruction_set_is_an_error(void **state)
     assert_int_equal(ig_cpu_open(&(ig_device_options){.threads = 1}, &device, &error),
                      INGOT_INVALID_ARGUMENT);
     assert_null(device);
-    assert_string_equal(error.message,
-                        "INGOT_CPU_ISA is 'AVX3', but must be baseline, avx2, avxvnni or avx512");
+    assert_string_equal(
+        error.message,
+        "INGOT_CPU_ISA is 'AVX3', but must be baseline, avx2, avxvnni, avx512 or amx");
 }
 
 static void long_sums_stay_accurate(void **state)

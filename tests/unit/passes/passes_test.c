@@ -11,12 +11,13 @@
 #include <cmocka.h>
 
 static const ig_pass_options cpu = {.target = {.pixel_alignment = 4, .max_conv_results = 1}};
-static const ig_pass_options gpu = {.target = {.computes_narrow = true,
-                                               .pixel_alignment = 16,
-                                               .max_conv_results = 4,
-                                               .stem_row_bytes = 128,
-                                               .parallel_results = 1000},
-                                    .precision = INGOT_PRECISION_FP16};
+static const ig_pass_options gpu = {
+    .target = {.narrow_types = 1u << INGOT_FLOAT16 | 1u << INGOT_BFLOAT16,
+               .pixel_alignment = 16,
+               .max_conv_results = 4,
+               .stem_row_bytes = 128,
+               .parallel_results = 1000},
+    .precision = INGOT_PRECISION_FP16};
 
 static void expect_same_meaning(const kit *k, const ig_graph *placed, double tolerance)
 {

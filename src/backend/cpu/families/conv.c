@@ -1,10 +1,10 @@
 /* Convolution as an implicit matrix product of pixels by filters, one for each group.
  *
  * Packed weights are a run of zeroes for taps in the padding, then each group's panels. A panel is
- * its biases, then [tap][channel][filter]. If it is quantized, a word of channels counts as one,
- * and the scales and the biases follow the panels. */
-#include "backend/cpu/integers.h"
+ * its biases, then [tap][channel][filter]. In INT8 and BF16 a word of channels counts as one.
+ * In INT8 the scales and the biases follow the panels. */
 #include "backend/cpu/product.h"
+#include "backend/cpu/words.h"
 
 #include <string.h>
 
@@ -19,6 +19,7 @@ enum {
 typedef struct {
     int64_t groups, filters, channels, taps; /* filters and channels of one group */
     bool may_join;
+    const ig_word_isa *words; /* NULL in FP32 */
     const ig_panels *panels;
     ig_panel panel;
     int64_t zero_floats, panel_floats, group_floats;
@@ -39,20 +40,24 @@ static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
 {
     const ig_conv *conv = &step->node->conv;
     const ig_value *weights = step->node->inputs[1];
-    conv_layout layout = {.groups = conv->groups,
+    const ig_word_isa *words = ig_words_for(isa, step);
+    conv_layout layout = {.words = words,
+                          .groups = conv->groups,
                           .filters = ig_fixed_size(step->graph, weights, 0) / conv->groups,
-                          .channels = conv->quantized ? ig_group_words(isa, step)
-                                                      : ig_fixed_size(step->graph, weights, 1),
+                          .channels = words ? ig_group_words(words, step)
+                                            : ig_fixed_size(step->graph, weights, 1),
                           .taps = ig_window_taps(&conv->window),
-                          .panels = conv->quantized ? &isa->integers->panels : &isa->panels};
+                          .panels = words ? &words->panels : &isa->panels};
     int last = conv->window.rank - 1;
     layout.may_join = last >= 0 && conv->groups == 1 && conv->window.taps[last] > 1 &&
                       conv->window.dilation[last] == 1 && layout.channels <= MOST_JOINED_CHANNELS &&
                       layout.taps * layout.channels <= MOST_JOINED_FLOATS;
     layout.panel = ig_choose_panel(layout.panels, layout.filters);
     int64_t run = layout.channels * (layout.may_join ? conv->window.taps[last] : conv->groups);
-    layout.zero_floats = ig_round_up(run, IG_CACHE_LINE / sizeof(float));
-    layout.panel_floats = (1 + layout.taps * layout.channels) * layout.panel.width;
+    layout.zero_floats = ig_round_up(run, IG_LINE_FLOATS);
+    int64_t depth =
+        ig_round_up(layout.taps * layout.channels, layout.panels->multiply_squares ? IG_SQUARE : 1);
+    layout.panel_floats = (1 + depth) * layout.panel.width;
     layout.group_floats = ig_ceil_div(layout.filters, layout.panel.width) * layout.panel_floats;
     layout.scales_at = layout.zero_floats + layout.groups * layout.group_floats;
     if (conv->quantized) layout.scale_floats = layout.groups * layout.filters + layout.panel.width;
@@ -65,17 +70,17 @@ static size_t packed_bytes(const ig_isa *isa, const ig_step *step)
     return (layout.scales_at + 2 * layout.scale_floats) * sizeof(float);
 }
 
-static void pack_quantized(const ig_isa *isa, const ig_step *step, const conv_layout *layout,
-                           float *packed)
+static void pack_words(const ig_step *step, const conv_layout *layout, float *packed)
 {
     int64_t width = layout->panel.width, count = layout->groups * layout->filters;
-    ig_pack_zero_words(isa, step, packed, layout->zero_floats);
+    ig_pack_zero_words(layout->words, step, packed, layout->zero_floats);
     for (int64_t at = 0; at < count; at++) {
         int64_t group = at / layout->filters, filter = at % layout->filters;
         float *panel = packed + layout->zero_floats + group * layout->group_floats +
                        filter / width * layout->panel_floats;
-        ig_pack_filter_words(isa, step, at, panel + filter % width, width);
+        ig_pack_filter_words(layout->words, step, at, panel + filter % width, width);
     }
+    if (!layout->scale_floats) return;
     float *scales = packed + layout->scales_at, *biases = scales + layout->scale_floats;
     memcpy(scales, step->node->inputs[3]->node->constant.data, count * sizeof(float));
     memcpy(biases, step->node->inputs[2]->node->constant.data, count * sizeof(float));
@@ -84,8 +89,8 @@ static void pack_quantized(const ig_isa *isa, const ig_step *step, const conv_la
 static void pack(const ig_isa *isa, const ig_step *step, float *packed)
 {
     conv_layout layout = layout_of(isa, step);
-    if (step->node->conv.quantized) {
-        pack_quantized(isa, step, &layout, packed);
+    if (layout.words) {
+        pack_words(step, &layout, packed);
         return;
     }
     int64_t width = layout.panel.width, filter_floats = layout.channels * layout.taps;
@@ -107,22 +112,25 @@ static void pack(const ig_isa *isa, const ig_step *step, float *packed)
 
 static int64_t table_pointers(const conv_layout *layout)
 {
-    return ig_max(TABLE_POINTERS, layout->taps * IG_MAX_TILE_ROWS);
+    return ig_max(TABLE_POINTERS, layout->taps * 2 * IG_SQUARE);
 }
 
-/* An ig_product_scratch, the table of taps, then patches for joined taps. */
+static int64_t patch_bytes(const conv_layout *layout)
+{
+    return layout->may_join
+               ? IG_MAX_BLOCK_ROWS * layout->taps * layout->channels * (int64_t)sizeof(float)
+               : 0;
+}
+
+/* An ig_product_scratch, the table of taps, patches for joined taps, then a matrix unit's own. */
 static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 {
     (void)dim_values;
     conv_layout layout = layout_of(kernel->cpu->isa, &kernel->step);
-    int64_t patches = layout.may_join ? IG_MAX_BLOCK_ROWS * layout.taps * layout.channels : 0;
-    return sizeof(ig_product_scratch) + table_pointers(&layout) * sizeof(float *) +
-           patches * sizeof(float);
-}
-
-static size_t shared_bytes(const ig_kernel *kernel, const int64_t *dim_values)
-{
-    return kernel->step.node->conv.quantized ? ig_widened_bytes(kernel, dim_values) : 0;
+    size_t bytes = sizeof(ig_product_scratch) + table_pointers(&layout) * sizeof(char *) +
+                   patch_bytes(&layout);
+    if (!layout.panels->multiply_squares) return bytes;
+    return bytes + layout.panels->square_scratch_bytes(layout.taps, layout.channels);
 }
 
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
@@ -130,15 +138,17 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     const conv_job *conv = (const conv_job *)job;
     const conv_layout *layout = &conv->layout;
     ig_product_scratch *scratch = worker->scratch;
-    const float **table = (const float **)(scratch + 1);
-    float *patches = (float *)(table + table_pointers(layout));
+    const char **table = (const char **)(scratch + 1);
+    char *patches = (char *)(table + table_pointers(layout));
 
     int64_t bundle = 0;
     ig_block block = ig_grid_block(&conv->product.grid, task, &bundle);
     int64_t first = bundle * conv->bundled, count = ig_min(conv->bundled, layout->groups - first);
     ig_factors factors = {.taps = ig_fill_taps(&conv->geometry, block.row, block.size.rows,
-                                               conv->packed, patches, table),
-                          .step = 1};
+                                               (const char *)conv->packed, patches, table),
+                          .step = 1,
+                          .row = block.row,
+                          .square_scratch = patches + patch_bytes(layout)};
     const float *panels =
         conv->packed + layout->zero_floats + block.col / layout->panel.width * layout->panel_floats;
     const ig_extent size = block.size;
@@ -166,13 +176,12 @@ static void bind(ig_job *job, const ig_operands *operands)
     const conv_layout *layout = &conv->layout;
     conv->layout = layout_of(job->kernel->cpu->isa, step);
     conv->packed = operands->packed;
-    ig_tensor x = step->node->conv.quantized ? ig_bind_words(job, &conv->widening, operands)
-                                             : operands->inputs[0];
+    ig_tensor x = ig_bind_words(job, &conv->widening, operands);
     conv->geometry =
         ig_make_geometry(&step->node->conv.window, &x, &job->output, operands->dim_values);
     const ig_window_axis *last = &conv->geometry.axes[IG_MAX_SPATIAL - 1];
-    conv->geometry.joins_rows = layout->may_join && last->in_stride == layout->channels;
-    ig_bind_sink(&conv->matrix, true);
+    conv->geometry.joins_rows = layout->may_join && last->in_stride == conv->geometry.pixel_bytes;
+    ig_bind_sink(&conv->matrix);
 
     int64_t joined = conv->geometry.joins_rows ? last->taps : 1, pixels_read = 1;
     for (int i = 0; i < IG_MAX_SPATIAL; i++)
@@ -184,6 +193,7 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .row_floats = layout->channels * pixels_read,
                               .most_rows = table_pointers(layout) / layout->taps,
                               .is_packed = true,
+                              .is_direct = conv->matrix.is_direct,
                               .panels = layout->panels};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
@@ -198,5 +208,5 @@ const ig_family ig_conv_family = {.name = "implicit gemm",
                                   .packed_bytes = packed_bytes,
                                   .pack = pack,
                                   .scratch_bytes = scratch_bytes,
-                                  .shared_bytes = shared_bytes,
+                                  .shared_bytes = ig_widened_bytes,
                                   .bind = bind};

@@ -2,11 +2,9 @@
  * channels: zeroes for taps in the padding, the biases, then a row for each tap. */
 #include "backend/cpu/window.h"
 
-/* An odd number of cache lines, so that the taps of one channel do not compete for a set. */
 static int64_t row_floats(const ig_node *node)
 {
-    const int64_t line = IG_CACHE_LINE / sizeof(float);
-    return (ig_ceil_div(node->conv.groups, line) | 1) * line;
+    return ig_odd_lines(node->conv.groups);
 }
 
 static size_t packed_bytes(const ig_isa *isa, const ig_step *step)
@@ -34,8 +32,8 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 static ig_window_kind prepare(const ig_window_job *job, const ig_geometry *geometry, ig_block block,
                               ig_window_scratch *scratch, ig_window_block *out)
 {
-    out->taps =
-        ig_fill_taps(geometry, block.row, block.size.rows, job->packed, NULL, scratch->sources);
+    out->taps = ig_fill_taps(geometry, block.row, block.size.rows, (const char *)job->packed, NULL,
+                             scratch->sources);
     out->weight_stride = row_floats(job->matrix.job.kernel->step.node);
     out->weights = job->packed + out->weight_stride + block.col;
     return IG_WINDOW_DEPTHWISE;

@@ -10,19 +10,8 @@ typedef struct {
 
 typedef struct {
     ig_product_scratch product;
-    const float *rows[IG_MAX_BLOCK_ROWS];
+    const char *rows[IG_MAX_BLOCK_ROWS];
 } matmul_scratch;
-
-static ig_tile matrix_of(const ig_tensor *tensor, int64_t number)
-{
-    int64_t offset = 0;
-    for (int axis = tensor->rank - 3; axis >= 0; axis--) {
-        offset += number % tensor->dims[axis] * tensor->strides[axis];
-        number /= tensor->dims[axis];
-    }
-    return (ig_tile){(float *)tensor->data + offset, tensor->strides[tensor->rank - 2],
-                     tensor->strides[tensor->rank - 1]};
-}
 
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
@@ -32,11 +21,12 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     ig_block block = ig_grid_block(&matmul->product.grid, task, &number);
     ig_factors factors = {.taps = {scratch->rows, block.size.rows, 1}};
     if (matmul->product.depth) {
-        ig_tile left = matrix_of(&matmul->left, number);
+        ig_tile left = ig_matrix_of(&matmul->left, number);
         for (int64_t r = 0; r < block.size.rows; r++)
             scratch->rows[r] = ig_tile_at(left, sizeof(float), block.row + r, 0).data;
         factors.step = left.col;
-        factors.right = ig_tile_at(matrix_of(&matmul->right, number), sizeof(float), 0, block.col);
+        factors.right =
+            ig_tile_at(ig_matrix_of(&matmul->right, number), sizeof(float), 0, block.col);
     }
     block.row += number * matmul->product.grid.matrix.rows;
     float *buffer = scratch->product.block;
@@ -50,7 +40,7 @@ static void bind(ig_job *job, const ig_operands *operands)
     matmul_job *matmul = (matmul_job *)job;
     matmul->left = operands->inputs[0];
     matmul->right = operands->inputs[1];
-    ig_bind_sink(&matmul->matrix, true);
+    ig_bind_sink(&matmul->matrix);
     int64_t rows = matmul->left.dims[matmul->left.rank - 2];
     int64_t depth = matmul->left.dims[matmul->left.rank - 1];
     ig_product_shape shape = {.repeats = matmul->matrix.matrix.rows / rows,

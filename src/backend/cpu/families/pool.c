@@ -1,13 +1,11 @@
 #include "backend/cpu/window.h"
 
-#include <math.h>
-
 static int64_t counted_taps(const ig_window_axis *axis, int64_t result, bool with_padding)
 {
     int64_t low = with_padding ? -axis->before : 0, count = 0;
     int64_t end = axis->in + (with_padding ? axis->after : 0);
     for (int64_t tap = 0; tap < axis->taps; tap++) {
-        int64_t source = result * axis->stride + tap * axis->dilation - axis->before;
+        int64_t source = ig_source_of(axis, result, tap);
         count += source >= low && source < end;
     }
     return count;
@@ -30,10 +28,14 @@ static ig_window_kind prepare(const ig_window_job *job, const ig_geometry *geome
                               ig_window_scratch *scratch, ig_window_block *out)
 {
     ig_pool_kind kind = job->matrix.job.kernel->step.node->pool.kind;
-    float nothing = kind == IG_POOL_MAX ? -INFINITY : 0;
-    for (int64_t col = 0; col < block.size.cols; col++) scratch->padding[col] = nothing;
-    out->taps = ig_fill_taps(geometry, block.row, block.size.rows, scratch->padding, NULL,
-                             scratch->sources);
+    /* The least value as a word, which holds two in BF16. */
+    uint32_t least = geometry->dtype == INGOT_FLOAT32    ? 0xFF800000
+                     : geometry->dtype == INGOT_BFLOAT16 ? 0xFF80FF80
+                                                         : 0;
+    for (int64_t col = 0; col < block.size.cols; col++)
+        scratch->padding[col] = kind == IG_POOL_MAX ? least : 0;
+    out->taps = ig_fill_taps(geometry, block.row, block.size.rows, (const char *)scratch->padding,
+                             NULL, scratch->sources);
     if (kind == IG_POOL_MAX) return IG_WINDOW_MAX;
     fill_shares(geometry, block, kind == IG_POOL_MEAN_WITH_PADDING, scratch->weights);
     out->weights = scratch->weights;
@@ -54,6 +56,7 @@ static void bind(ig_job *job, const ig_operands *operands)
 }
 
 const ig_family ig_pool_family = {.name = "pool",
+                                  .reads_narrow = true,
                                   .job_bytes = sizeof(ig_window_job),
                                   .scratch_bytes = scratch_bytes,
                                   .bind = bind};

@@ -75,7 +75,7 @@ static void find_taps(const ig_node *node, const ig_geometry *geometry, int spat
 
 /* For `count` pixels along the last axis. The tables have `stride` entries for each tap. */
 static void fill_run(const ig_node *node, const ig_geometry *geometry, const ig_pixel *pixel,
-                     int64_t count, const float **sources, float *weights, int64_t stride)
+                     int64_t count, const char **sources, float *weights, int64_t stride)
 {
     static const float nothing[IG_MAX_WINDOW_COLS];
     bool is_empty = !geometry->axes[0].in || !geometry->axes[1].in || !geometry->axes[LAST].in;
@@ -88,7 +88,8 @@ static void fill_run(const ig_node *node, const ig_geometry *geometry, const ig_
         int64_t row = pixel->image * geometry->batch_stride + z.offsets[d][0] + y.offsets[h][0];
         float row_weight = z.weights[d][0] * y.weights[h][0];
         for (int64_t i = 0; i < count; i++) {
-            sources[tap * stride + i] = is_empty ? nothing : geometry->x + row + x.offsets[w][i];
+            sources[tap * stride + i] =
+                is_empty ? (const char *)nothing : geometry->x + row + x.offsets[w][i];
             weights[tap * stride + i] = row_weight * x.weights[w][i];
         }
     }
@@ -126,6 +127,7 @@ static void bind(ig_job *job, const ig_operands *operands)
 }
 
 const ig_family ig_resize_family = {.name = "resize",
+                                    .reads_narrow = true,
                                     .job_bytes = sizeof(ig_window_job),
                                     .scratch_bytes = scratch_bytes,
                                     .bind = bind};

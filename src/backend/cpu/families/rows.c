@@ -9,6 +9,7 @@ typedef struct {
     ig_matrix_job matrix;
     ig_tensor x;
     ig_grid grid;
+    bool only_stores;
 } rows_job;
 
 static const float *row_of(const ig_tensor *x, int64_t row)
@@ -22,8 +23,7 @@ static const float *row_of(const ig_tensor *x, int64_t row)
 }
 
 /* Rows that would leave most of a vector empty become columns. */
-static void softmax_sideways(const ig_isa *isa, const ig_tensor *x, ig_block block,
-                             ig_destination to)
+static void softmax_sideways(const ig_isa *isa, const ig_tensor *x, ig_block block, ig_tile to)
 {
     float cols[SHORT_SOFTMAX * MOST_ROWS_A_TASK];
     memset(cols, 0, block.size.cols * MOST_ROWS_A_TASK * sizeof(float));
@@ -36,7 +36,7 @@ static void softmax_sideways(const ig_isa *isa, const ig_tensor *x, ig_block blo
                 (ig_extent){count, block.size.cols});
     }
     isa->softmax_cols(cols, (ig_extent){block.size.cols, block.size.rows}, MOST_ROWS_A_TASK);
-    ig_move(ig_copier(sizeof(float)), (ig_tile){to.data, to.stride, 1}, turned, block.size);
+    ig_move(ig_copier(sizeof(float)), to, turned, block.size);
 }
 
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
@@ -46,15 +46,19 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     const ig_isa *isa = job->kernel->cpu->isa;
     ig_row_fn routine = node->op == IG_OP_SOFTMAX ? isa->softmax : isa->norm;
     ig_block block = ig_grid_block(&rows->grid, task, NULL);
-    ig_destination to = ig_begin_block(&rows->matrix, block, worker->scratch);
+    ig_tile to = {worker->scratch, block.size.cols, 1};
+    if (rows->only_stores) {
+        ig_destination result = ig_begin_block(&rows->matrix, block, NULL);
+        to = (ig_tile){result.data, result.stride / (int64_t)sizeof(float), 1};
+    }
     if (node->op == IG_OP_SOFTMAX && block.size.cols <= SHORT_SOFTMAX && block.size.rows > 1) {
         softmax_sideways(isa, &rows->x, block, to);
     } else {
         for (int64_t r = 0; r < block.size.rows; r++)
-            routine(to.data + r * to.stride, row_of(&rows->x, block.row + r), block.size.cols,
+            routine((float *)to.data + r * to.row, row_of(&rows->x, block.row + r), block.size.cols,
                     node->normalize.epsilon);
     }
-    ig_end_block(&rows->matrix, block, worker->scratch, worker);
+    if (!rows->only_stores) ig_finish_block(&rows->matrix, block, 1, to, worker);
 }
 
 static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
@@ -67,7 +71,9 @@ static void bind(ig_job *job, const ig_operands *operands)
 {
     rows_job *rows = (rows_job *)job;
     rows->x = operands->inputs[0];
-    ig_bind_sink(&rows->matrix, false);
+    ig_bind_sink(&rows->matrix);
+    rows->only_stores = rows->matrix.is_direct && rows->matrix.finish.is_simple &&
+                        job->epilogue.program->count == 1;
     ig_extent matrix = rows->matrix.matrix;
     int64_t block_rows = ig_max(1, ig_min(MOST_ROWS_A_TASK, FLOATS_A_TASK / matrix.cols));
     rows->grid = (ig_grid){.matrix = matrix, .block = {block_rows, matrix.cols}};

@@ -118,15 +118,19 @@ static bool match_quantize(ig_program p, const ig_instr *cast, ig_reg *x, ig_act
     if (cast->op != IG_CAST || !ig_dtype_is_byte(cast->type) ||
         p.instrs[cast->args[0]].type != INGOT_FLOAT32)
         return false;
-    *f = (ig_activation){
-        .kind = IG_FUSED_QUANTIZE, .slope = 1, .least = (float)ig_least_byte(cast->type)};
+    *f = (ig_activation){.kind = IG_FUSED_QUANTIZE, .slope = 1};
     *x = cast->args[0];
     peel(p, x, IG_ADD, &f->shift);
     if (p.instrs[*x].op != IG_ROUND) return false;
     *x = p.instrs[*x].args[0];
     peel(p, x, IG_MUL, &f->slope);
     peel_clamp(p, x, f);
-    return true;
+    /* Rounding keeps the order, so one clamp does for the program's and for the byte's. */
+    float least = (float)ig_least_byte(cast->type) - f->shift, most = least + UINT8_MAX;
+    f->high = fmaxf(least, fminf(rintf(f->high * f->slope), most));
+    f->low = fminf(f->high, fmaxf(rintf(f->low * f->slope), least));
+    return f->slope > 0 && isfinite(f->slope) && f->shift == rintf(f->shift) &&
+           fabsf(f->shift) <= UINT8_MAX;
 }
 
 ig_activation ig_match_activation(ig_program program, ig_reg reg, ig_reg *x)

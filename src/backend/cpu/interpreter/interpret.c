@@ -57,7 +57,7 @@ static ig_tile in_register(const machine *m, int i, ig_tile like, ig_extent *siz
     return (ig_tile){slot, size->rows > 1 ? size->cols : 0, size->cols > 1};
 }
 
-static ig_tile patch_of(const ig_tensor *tensor, const ig_patch *patch)
+ig_tile ig_patch_of(const ig_tensor *tensor, const ig_patch *patch)
 {
     int64_t offset = 0;
     for (int axis = 0; axis < tensor->rank; axis++)
@@ -107,7 +107,8 @@ static stored_tile read_source(const machine *m, int i)
     const ig_instr *instr = &m->bound.program->instrs[i].instr;
     ig_binding *binding = &m->bound.bindings[i];
     switch (instr->op) {
-    case IG_LOAD: return (stored_tile){patch_of(&binding->tensor, m->patch), binding->tensor.dtype};
+    case IG_LOAD:
+        return (stored_tile){ig_patch_of(&binding->tensor, m->patch), binding->tensor.dtype};
     case IG_FETCH: return (stored_tile){fetched(m, i), binding->tensor.dtype};
     case IG_ACC: return (stored_tile){m->patch->acc, ig_held_type(instr->type)};
     case IG_COORD: return (stored_tile){coordinates(m, i), ig_held_type(instr->type)};
@@ -194,7 +195,7 @@ void ig_interpret_into(ig_bound_program bound, const ig_patch *patch, const ig_t
 {
     machine m = run_all_but_last(bound, patch, registers);
     int last = bound.program->count - 1;
-    ig_tile to = patch_of(output, patch), result;
+    ig_tile to = ig_patch_of(output, patch), result;
     if (bound.program->instrs[last].operation.run) {
         result = operate(&m, last, to.col == 1 && is_held_as_stored(output->dtype) ? &to : NULL);
         if (result.data == to.data) return;

@@ -41,6 +41,7 @@ static inline int64_t ig_stride_on(const ig_tensor *tensor, int axis)
     return axis < tensor->rank ? tensor->strides[axis] : 0;
 }
 
+ig_tile ig_patch_of(const ig_tensor *tensor, const ig_patch *patch);
 void ig_bind_program(ig_bound_program bound, const ig_tensor *inputs, const int64_t *dim_values);
 /* Of `registers` below, which are aligned to 64 bytes. */
 size_t ig_register_bytes(const ig_cpu_program *program);

@@ -39,6 +39,26 @@ INLINE void store_part(float *to, vec x, int64_t count)
     if (count & 1) _mm_store_ss(to, rest);
 }
 
+INLINE ivec load_narrow(const void *from, int bytes, int64_t count)
+{
+    __m128i narrow = {0};
+    if (count >= LANES) {
+        narrow = bytes == 1 ? _mm_loadu_si64(from) : _mm_loadu_si128(from);
+    } else {
+        memcpy(&narrow, from, count * bytes);
+    }
+    return (ivec)(bytes == 1 ? _mm256_cvtepu8_epi32(narrow) : _mm256_cvtepu16_epi32(narrow));
+}
+
+INLINE void store_narrow(void *to, int bytes, ivec x, int64_t count)
+{
+    __m256i low = (__m256i)(x & (bytes == 1 ? 0xFF : 0xFFFF));
+    __m128i narrow =
+        _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+    if (bytes == 1) narrow = _mm_packus_epi16(narrow, narrow);
+    copy_narrow(to, &narrow, bytes, count);
+}
+
 #define PANELS(X) X(1, 8, 75) X(2, 6, 100) X(3, 4, 95)
 
 #endif

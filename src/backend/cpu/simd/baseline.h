@@ -53,26 +53,53 @@ INLINE void store_part(float *to, vec x, int64_t count)
     UNROLLED for (int i = 0; i < LANES; i++) if (i < count) to[i] = x[i];
 }
 
-INLINE vec round_down(vec x)
+INLINE ivec load_narrow(const void *from, int bytes, int64_t count)
 {
-    EACH_LANE(vec, floorf(x[i]));
+    hvec narrow = {0};
+    copy_narrow(&narrow, from, bytes, count);
+    EACH_LANE(ivec, bytes == 1 ? ((const uint8_t *)&narrow)[i] : narrow[i]);
 }
 
-INLINE vec round_up(vec x)
+INLINE void store_narrow(void *to, int bytes, ivec x, int64_t count)
 {
-    EACH_LANE(vec, ceilf(x[i]));
+    typedef uint8_t bvec __attribute__((vector_size(LANES)));
+    hvec halves = __builtin_convertvector(x, hvec);
+    bvec levels = __builtin_convertvector(x, bvec);
+    copy_narrow(to, bytes == 1 ? (const void *)&levels : (const void *)&halves, bytes, count);
 }
 
-INLINE vec round_even(vec x)
+#ifdef __aarch64__
+#define DEFINE_LANEWISE(name, on_neon, on_each)                                                    \
+    INLINE vec name(vec x)                                                                         \
+    {                                                                                              \
+        return on_neon(x);                                                                         \
+    }
+#else
+#define DEFINE_LANEWISE(name, on_neon, on_each)                                                    \
+    INLINE vec name(vec x)                                                                         \
+    {                                                                                              \
+        EACH_LANE(vec, on_each(x[i]));                                                             \
+    }
+#endif
+DEFINE_LANEWISE(round_down, vrndmq_f32, floorf)
+DEFINE_LANEWISE(round_up, vrndpq_f32, ceilf)
+DEFINE_LANEWISE(round_even, vrndnq_f32, rintf)
+DEFINE_LANEWISE(square_root, vsqrtq_f32, sqrtf)
+
+#ifdef __aarch64__
+INLINE vec from_f16(hvec x)
 {
-    EACH_LANE(vec, rintf(x[i]));
+    return vcvt_f32_f16((float16x4_t)x);
 }
 
-INLINE vec square_root(vec x)
+INLINE hvec to_f16(vec x)
 {
-    EACH_LANE(vec, sqrtf(x[i]));
+    return (hvec)vcvt_f16_f32(x);
 }
 
+/* NEON has 32 registers. */
+#define PANELS(X) X(1, 8, 60) X(2, 8, 85) X(3, 8, 97) X(4, 6, 100)
+#else
 INLINE vec from_f16(hvec x)
 {
     EACH_LANE(vec, ig_f16_to_f32(x[i]));
@@ -84,5 +111,6 @@ INLINE hvec to_f16(vec x)
 }
 
 #define PANELS(X) X(1, 8, 70) X(2, 6, 100)
+#endif
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
 #define IG_BACKEND_CPU_SIMD_ELEMENTWISE_H
 
-#include "backend/cpu/simd/maths.h"
+#include "backend/cpu/simd/activation.h"
 
 #include <string.h>
 
@@ -22,26 +22,9 @@ INLINE cursor start_row(const ig_tile *tile, int64_t row, vec *repeated)
     return (cursor){(const float *)repeated, 0};
 }
 
-INLINE vec gate_input(vec x, const ig_activation *f)
-{
-    return multiply_add(x, splat(f->slope), splat(f->shift));
-}
-
-INLINE vec gated(vec x, vec gate, const ig_activation *f)
-{
-    return x * multiply_add(gate, splat(f->gain), splat(f->lift));
-}
-
 INLINE vec as_bool(ivec mask)
 {
     return (vec)(mask & 1);
-}
-
-INLINE vec quantized(vec x, const ig_activation *f)
-{
-    vec level = round_even(clamp(x, splat(f->low), splat(f->high)) * f->slope) + f->shift;
-    level = clamp(level, splat(f->least), splat(f->least + UINT8_MAX));
-    return (vec) __builtin_convertvector((vec)((ivec)level & ~is_nan(level)), ivec);
 }
 
 /* X(NAME, arguments, value): the value is of a, b and c, and of the activation f. */
@@ -74,13 +57,13 @@ INLINE vec quantized(vec x, const ig_activation *f)
     X(SELECT, 3, choose((ivec)a != 0, b, c))
 
 #define FUSED_OPS(X)                                                                               \
-    X(FUSED_CLAMP, 1, clamp(a, splat(f.low), splat(f.high)))                                       \
-    X(FUSED_LEAKY, 1, choose(a < 0.0f, (a) * (f.slope), a))                                        \
-    X(FUSED_SIGMOID_GATE, 1, gated(a, sigmoid(gate_input(a, &f)), &f))                             \
-    X(FUSED_ERF_GATE, 1, gated(a, error_function(gate_input(a, &f)), &f))                          \
-    X(FUSED_CLAMP_GATE, 1, gated(a, clamp(gate_input(a, &f), splat(f.low), splat(f.high)), &f))    \
-    X(FUSED_DEQUANTIZE, 1, (from_integers(a) - f.shift) * (f.slope))                               \
-    X(FUSED_QUANTIZE, 1, quantized(a, &f))
+    X(FUSED_CLAMP, 1, clamped(a, &f))                                                              \
+    X(FUSED_LEAKY, 1, leaky(a, &f))                                                                \
+    X(FUSED_SIGMOID_GATE, 1, sigmoid_gated(a, &f))                                                 \
+    X(FUSED_ERF_GATE, 1, erf_gated(a, &f))                                                         \
+    X(FUSED_CLAMP_GATE, 1, clamp_gated(a, &f))                                                     \
+    X(FUSED_DEQUANTIZE, 1, dequantized(from_integers(a), &f))                                      \
+    X(FUSED_QUANTIZE, 1, (vec)quantized(a, &f))
 
 #define X(NAME, arguments, value)                                                                  \
     INLINE vec value_of_##NAME(vec a, vec b, vec c, ig_activation f)                               \
@@ -113,45 +96,5 @@ INLINE vec quantized(vec x, const ig_activation *f)
 FLOAT_OPS(X)
 FUSED_OPS(X)
 #undef X
-
-/* Copies up to a vector of elements, as one piece where they are adjacent. */
-INLINE void copy_lanes(char *to, int64_t to_step, const char *from, int64_t from_step,
-                       int64_t count, int64_t bytes)
-{
-    if (count >= LANES && to_step == 1 && from_step == 1) {
-        memcpy(to, from, LANES * bytes);
-        return;
-    }
-    for (int64_t i = 0; i < ig_min(count, LANES); i++)
-        memcpy(to + i * to_step * bytes, from + i * from_step * bytes, bytes);
-}
-
-INLINE void move_f16(ig_tile to, ig_tile from, ig_extent size, bool widens)
-{
-    const int to_bytes = widens ? 4 : 2, from_bytes = widens ? 2 : 4;
-    for (int64_t r = 0; r < size.rows; r++) {
-        for (int64_t c = 0; c < size.cols; c += LANES) {
-            vec wide = {0};
-            hvec narrow = {0};
-            copy_lanes(widens ? (char *)&narrow : (char *)&wide, 1,
-                       ig_tile_at(from, from_bytes, r, c).data, from.col, size.cols - c,
-                       from_bytes);
-            if (widens) wide = from_f16(narrow);
-            if (!widens) narrow = to_f16(wide);
-            copy_lanes(ig_tile_at(to, to_bytes, r, c).data, to.col,
-                       widens ? (char *)&wide : (char *)&narrow, 1, size.cols - c, to_bytes);
-        }
-    }
-}
-
-static void load_f16(ig_tile to, ig_tile from, ig_extent size)
-{
-    move_f16(to, from, size, true);
-}
-
-static void store_f16(ig_tile to, ig_tile from, ig_extent size)
-{
-    move_f16(to, from, size, false);
-}
 
 #endif

@@ -104,7 +104,27 @@ INLINE vec error_function(vec x)
 INLINE vec round_to_bf16(vec x)
 {
     uvec bits = (uvec)x;
-    return choose(is_nan(x), x, (vec)((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000u));
+    uvec rounded = bits + 0x7FFF + (bits >> 16 & 1), quiet = bits | 0x400000;
+    return (vec)((uvec)choose(is_nan(x), (vec)quiet, (vec)rounded) & 0xFFFF0000u);
+}
+
+INLINE vec from_bf16(ivec bits)
+{
+    return (vec)((uvec)bits << 16);
+}
+
+INLINE void store_bf16_up_to(void *to, vec x, int64_t count)
+{
+#ifdef __AVX512BF16__
+    __m256i halves = (__m256i)_mm512_cvtneps_pbh(x);
+    if (count >= LANES) {
+        _mm256_storeu_si256(to, halves);
+    } else {
+        _mm256_mask_storeu_epi16(to, lane_mask(count), halves);
+    }
+#else
+    store_narrow(to, 2, (ivec)((uvec)round_to_bf16(x) >> 16), count);
+#endif
 }
 
 #endif

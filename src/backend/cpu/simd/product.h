@@ -2,32 +2,16 @@
 #ifndef IG_BACKEND_CPU_SIMD_PRODUCT_H
 #define IG_BACKEND_CPU_SIMD_PRODUCT_H
 
-#include "backend/cpu/simd/vector.h"
+#include "backend/cpu/simd/finish.h"
 
-#define EACH_SUM(r, v)                                                                             \
-    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++)
-
-/* Integer sums travel as the bits of floats, until the destination has scales. */
+/* A file of integer kernels defines add_products(), which adds to each sum the products of the
+ * unsigned levels in its word of x with the signed ones in its weights. Such sums travel as the
+ * bits of floats, until the destination has scales. */
 #ifdef SUMS_ARE_INTEGERS
 #define ACCUMULATE(x, weights, sums) (vec) add_products((ivec)(x), (ivec)(weights), (ivec)(sums))
-#else
+#elif !defined(ACCUMULATE)
 #define ACCUMULATE multiply_add
 #endif
-
-/* For a last panel that is not full. */
-static void finish_ragged(const ig_product_tile *tile, const vec *sums, int rows, int vectors)
-{
-    const ig_destination to = tile->to;
-    for (int64_t c = 0; c < tile->cols; c += LANES) {
-        int64_t left = tile->cols - c;
-        for (int r = 0; r < rows; r++) {
-            vec x = sums[r * vectors + c / LANES];
-            if (to.residual) x += load_up_to(to.residual + r * to.residual_stride + c, left);
-            if (to.clamps) x = clamp(x, splat(to.low), splat(to.high));
-            store_up_to(to.data + r * to.stride + c, x, left);
-        }
-    }
-}
 
 /* `rows` and `vectors` are constants, so that the sums stay in registers. */
 INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int vectors)
@@ -42,7 +26,7 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
         const float *x[IG_MAX_TILE_ROWS];
         UNROLLED for (int r = 0; r < rows; r++)
         {
-            x[r] = tile->taps.sources[tap * tile->taps.stride + r];
+            x[r] = (const float *)tile->taps.sources[tap * tile->taps.stride + r];
         }
         const float *end = weights + tile->depth * vectors * LANES;
         for (int64_t k = tile->first; weights != end; k += step, weights += vectors * LANES) {
@@ -53,29 +37,15 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
             EACH_SUM(r, v) sums[r][v] = ACCUMULATE(splat(x[r][k]), w[v], sums[r][v]);
         }
     }
-#ifdef SUMS_ARE_INTEGERS
-    const float *scales = tile->to.scales, *biases = tile->to.biases;
-    if (scales) {
-        EACH_SUM(r, v)
-        sums[r][v] =
-            from_integers(sums[r][v]) * load(scales + v * LANES) + load(biases + v * LANES);
-    }
-#endif
 
-    if (tile->cols < vectors * LANES) {
-        vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];
-        EACH_SUM(r, v) spilled[r * vectors + v] = sums[r][v];
-        finish_ragged(tile, spilled, rows, vectors);
+    const ig_destination to = tile->to;
+    if (tile->cols == vectors * LANES && to.finish->is_simple && !to.scales) {
+        FINISH_SIMPLY(to, sums, LANES);
         return;
     }
-    const ig_destination to = tile->to;
-    if (to.residual) {
-        EACH_SUM(r, v) sums[r][v] += load(to.residual + r * to.residual_stride + v * LANES);
-    }
-    if (to.clamps) {
-        EACH_SUM(r, v) sums[r][v] = clamp(sums[r][v], splat(to.low), splat(to.high));
-    }
-    EACH_SUM(r, v) store(to.data + r * to.stride + v * LANES, sums[r][v]);
+    vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];
+    EACH_SUM(r, v) spilled[r * vectors + v] = sums[r][v];
+    finish_rows(&tile->to, (const float *)spilled, vectors * LANES, (ig_extent){rows, tile->cols});
 }
 
 #define ROWS_TO_4(X, vectors) X(vectors, 1) X(vectors, 2) X(vectors, 3) X(vectors, 4)
@@ -93,5 +63,9 @@ PANELS(DEFINE_PANEL)
 #define TILE_ENTRY(vectors, rows) multiply_##rows##x##vectors,
 #define PANEL_ENTRY(vectors, rows, efficiency)                                                     \
     [(vectors)-1] = {rows, efficiency, {ROWS_TO_##rows(TILE_ENTRY, vectors)}},
+#define ALL_PANELS                                                                                 \
+    {                                                                                              \
+        .lanes = LANES, .by_vectors = { PANELS(PANEL_ENTRY) }                                      \
+    }
 
 #endif

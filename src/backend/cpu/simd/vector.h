@@ -8,6 +8,7 @@
 #include "base/sizes.h"
 
 #include <math.h>
+#include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
@@ -32,6 +33,9 @@ INLINE vec choose(ivec mask, vec yes, vec no);
 /* For a count under LANES. They touch no memory past it; the other lanes load as 0. */
 INLINE vec load_part(const float *from, int64_t count);
 INLINE void store_part(float *to, vec x, int64_t count);
+/* Up to a vector of unsigned elements of 1 or 2 bytes, to and from the low bits of lanes. */
+INLINE ivec load_narrow(const void *from, int bytes, int64_t count);
+INLINE void store_narrow(void *to, int bytes, ivec x, int64_t count);
 INLINE vec round_down(vec x);
 INLINE vec round_up(vec x);
 INLINE vec round_even(vec x);
@@ -60,6 +64,16 @@ INLINE void store_up_to(float *to, vec x, int64_t count)
         store(to, x);
     } else {
         store_part(to, x, count);
+    }
+}
+
+/* A plain copy where the count fills a vector. */
+INLINE void copy_narrow(void *to, const void *from, const int bytes, int64_t count)
+{
+    if (count >= LANES) {
+        memcpy(to, from, LANES * bytes);
+    } else {
+        memcpy(to, from, count * bytes);
     }
 }
 

@@ -2,13 +2,14 @@
 #ifndef IG_BACKEND_CPU_SIMD_WINDOW_H
 #define IG_BACKEND_CPU_SIMD_WINDOW_H
 
-#include "backend/cpu/simd/product.h"
+#include "backend/cpu/simd/finish.h"
 
-enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2 };
+enum { WINDOW_ROWS = 4, WINDOW_VECTORS = 2, WINDOW_COLS = 256 };
 
 /* `count` is how many lanes of each vector are there. */
-INLINE void window_tile(const ig_window_block *block, const ig_window_kind kind, int64_t row,
-                        const int rows, int64_t col, const int vectors, int64_t count)
+INLINE void window_tile(const ig_window_block *block, const ig_window_kind kind,
+                        const ingot_dtype dtype, int64_t row, const int rows, int64_t col,
+                        const int vectors, int64_t count, ig_destination to)
 {
     vec sums[WINDOW_ROWS][WINDOW_VECTORS];
     const float *weights = block->weights;
@@ -17,14 +18,14 @@ INLINE void window_tile(const ig_window_block *block, const ig_window_kind kind,
         sums[r][v] = kind == IG_WINDOW_DEPTHWISE ? load(weights + col + v * LANES)
                                                  : splat(kind == IG_WINDOW_MAX ? -INFINITY : 0);
     }
-    const float **sources = block->taps.sources + row;
+    const char **sources = block->taps.sources + row;
     for (int64_t tap = 0; tap < block->taps.count; tap++, sources += block->taps.stride) {
         if (kind == IG_WINDOW_DEPTHWISE) weights += block->weight_stride;
         EACH_SUM(r, v)
         {
-            vec x = load_up_to(sources[r] + col + v * LANES, count);
+            vec x = load_as(dtype, sources[r], col + v * LANES, count);
             if (kind == IG_WINDOW_MAX) {
-                sums[r][v] = maximum(x, sums[r][v]);
+                sums[r][v] = (dtype == INGOT_UINT8 ? greater : maximum)(x, sums[r][v]);
             } else {
                 vec w = kind == IG_WINDOW_BLEND ? splat(weights[row + r])
                                                 : load(weights + col + v * LANES);
@@ -33,45 +34,71 @@ INLINE void window_tile(const ig_window_block *block, const ig_window_kind kind,
         }
         if (kind == IG_WINDOW_BLEND) weights += block->weight_stride;
     }
-    const ig_destination to = block->to;
-    if (to.clamps) {
-        EACH_SUM(r, v) sums[r][v] = clamp(sums[r][v], splat(to.low), splat(to.high));
-    }
-    EACH_SUM(r, v)
-    store_up_to(to.data + (row + r) * to.stride + col + v * LANES, sums[r][v], count);
+    FINISH_SIMPLY(to, sums, count);
 }
 
-INLINE void window_rows(const ig_window_block *block, const ig_window_kind kind, int64_t row,
-                        const int rows)
+/* To a destination that is simple, and starts at this row and column. */
+INLINE void window_rows(const ig_window_block *block, const ig_window_kind kind,
+                        const ingot_dtype dtype, int64_t row, const int rows, int64_t col,
+                        int64_t end, ig_destination to)
 {
-    int64_t col = 0, cols = block->size.cols;
-    for (; col + WINDOW_VECTORS * LANES <= cols; col += WINDOW_VECTORS * LANES)
-        window_tile(block, kind, row, rows, col, WINDOW_VECTORS, LANES);
-    for (; col < cols; col += LANES) window_tile(block, kind, row, rows, col, 1, cols - col);
+    for (int64_t width = 0; col < end; col += width) {
+        width = col + WINDOW_VECTORS * LANES <= end ? WINDOW_VECTORS * LANES : LANES;
+        if (width > LANES)
+            window_tile(block, kind, dtype, row, rows, col, WINDOW_VECTORS, LANES, to);
+        else
+            window_tile(block, kind, dtype, row, rows, col, 1, end - col, to);
+        to.data += width * sizeof(float);
+        if (to.residual) to.residual += width * sizeof(float);
+    }
 }
 
-INLINE void window_block(const ig_window_block *shared, const ig_window_kind kind)
+INLINE void window_block(const ig_window_block *shared, const ig_window_kind kind,
+                         const ingot_dtype dtype)
 {
     const ig_window_block block = *shared; /* so that no store can alias it */
-    int64_t row = 0;
-    for (; row + WINDOW_ROWS <= block.size.rows; row += WINDOW_ROWS)
-        window_rows(&block, kind, row, WINDOW_ROWS);
-    for (; row < block.size.rows; row++) window_rows(&block, kind, row, 1);
+    const bool is_simple = block.to.finish->is_simple;
+    _Alignas(IG_CACHE_LINE) float sums[WINDOW_ROWS * WINDOW_COLS];
+    ig_destination to = block.to;
+    for (int64_t row = 0, rows = 0; row < block.size.rows; row += rows) {
+        rows = block.size.rows - row < WINDOW_ROWS ? 1 : WINDOW_ROWS;
+        for (int64_t col = 0; col < block.size.cols; col += WINDOW_COLS) {
+            int64_t end = ig_min(col + WINDOW_COLS, block.size.cols);
+            ig_move_destination(&to, &block.to, row, col);
+            ig_destination first = is_simple ? to : ig_to_floats(sums, WINDOW_COLS);
+            if (rows == 1)
+                window_rows(&block, kind, dtype, row, 1, col, end, first);
+            else
+                window_rows(&block, kind, dtype, row, WINDOW_ROWS, col, end, first);
+            if (!is_simple) finish_rows(&to, sums, WINDOW_COLS, (ig_extent){rows, end - col});
+        }
+    }
+}
+
+INLINE void window_of_floats(const ig_window_block *block, const ig_window_kind kind)
+{
+    if (block->dtype == INGOT_FLOAT32)
+        window_block(block, kind, INGOT_FLOAT32);
+    else
+        window_block(block, kind, INGOT_BFLOAT16);
 }
 
 static void window_depthwise(const ig_window_block *block)
 {
-    window_block(block, IG_WINDOW_DEPTHWISE);
+    window_of_floats(block, IG_WINDOW_DEPTHWISE);
 }
 
 static void window_blend(const ig_window_block *block)
 {
-    window_block(block, IG_WINDOW_BLEND);
+    window_of_floats(block, IG_WINDOW_BLEND);
 }
 
 static void window_max(const ig_window_block *block)
 {
-    window_block(block, IG_WINDOW_MAX);
+    if (block->dtype == INGOT_UINT8)
+        window_block(block, IG_WINDOW_MAX, INGOT_UINT8);
+    else
+        window_of_floats(block, IG_WINDOW_MAX);
 }
 
 #endif

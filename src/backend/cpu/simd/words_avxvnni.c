@@ -9,7 +9,8 @@ INLINE ivec add_products(ivec x, ivec weights, ivec sums)
     return (ivec)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)x, (__m256i)weights);
 }
 
-#include "backend/cpu/simd/integers.h"
+#define SUMS_ARE_INTEGERS
+#include "backend/cpu/simd/product.h"
 
-const ig_integer_isa ig_integers_avxvnni = {"avxvnni", INTEGER_ROUTINES(4)};
+const ig_word_isa ig_integers_avxvnni = {"avxvnni", .word_channels = 4, .panels = ALL_PANELS};
 #endif

@@ -9,7 +9,8 @@ INLINE ivec add_products(ivec x, ivec weights, ivec sums)
     return sums + (ivec)_mm256_madd_epi16((__m256i)x, (__m256i)weights);
 }
 
-#include "backend/cpu/simd/integers.h"
+#define SUMS_ARE_INTEGERS
+#include "backend/cpu/simd/product.h"
 
-const ig_integer_isa ig_integers_avx2 = {"avx2", INTEGER_ROUTINES(2)};
+const ig_word_isa ig_integers_avx2 = {"avx2", .word_channels = 2, .panels = ALL_PANELS};
 #endif

@@ -14,6 +14,7 @@ INLINE ivec add_products(ivec x, ivec weights, ivec sums)
 #endif
 }
 
-#include "backend/cpu/simd/integers.h"
+#define SUMS_ARE_INTEGERS
+#include "backend/cpu/simd/product.h"
 
-const ig_integer_isa ig_integers_baseline = {"baseline", INTEGER_ROUTINES(2)};
+const ig_word_isa ig_integers_baseline = {"baseline", .word_channels = 2, .panels = ALL_PANELS};

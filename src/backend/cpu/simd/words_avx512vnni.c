@@ -9,7 +9,8 @@ INLINE ivec add_products(ivec x, ivec weights, ivec sums)
     return (ivec)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)x, (__m512i)weights);
 }
 
-#include "backend/cpu/simd/integers.h"
+#define SUMS_ARE_INTEGERS
+#include "backend/cpu/simd/product.h"
 
-const ig_integer_isa ig_integers_avx512vnni = {"avx512vnni", INTEGER_ROUTINES(4)};
+const ig_word_isa ig_integers_avx512vnni = {"avx512vnni", .word_channels = 4, .panels = ALL_PANELS};
 #endif
