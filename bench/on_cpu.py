@@ -23,7 +23,7 @@ from workloads import Workload, exported_model, output_error, quantized_model
 
 PEER_NAMES = PEERS["fp32"]
 ERROR_BOUND = 1e-3
-ROUNDS, SECONDS_FOR_ALL_ROUNDS = 7, 60
+ROUNDS, SECONDS_FOR_ALL_ROUNDS = 5, 30
 
 
 def open_engine(case: Case, threads: int) -> Engine:

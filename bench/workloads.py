@@ -83,7 +83,19 @@ class Workload:
         return ZOO_DIR / f"{self.network}-{self.batch}.{suffix}"
 
     def make_input(self) -> Array:
+        if self.network in TRAINED and len(self.shape) == 4:
+            return photo(self.shape)  # on noise a trained model's output may be all but zero
         return np.random.default_rng(0).random(self.shape, np.float32)
+
+
+def photo(shape: tuple[int, ...]) -> Array:
+    from PIL import Image
+
+    channels_first = shape[1] == 3
+    height, width = shape[2:] if channels_first else shape[1:3]
+    picture = Image.open(DATA_DIR / "photos/astronaut.png").convert("RGB").resize((width, height))
+    pixels = np.asarray(picture, np.float32) / 255
+    return np.stack([pixels.transpose(2, 0, 1) if channels_first else pixels] * shape[0])
 
 
 def parse_workloads(words: list[str], on_gpu: bool) -> list[Workload]:

@@ -66,6 +66,8 @@ static const conv_case convs[] = {
     {{"conv 3-D of 19", FP32, inner}, "?2 19 ?3 ?6 ?9", {21, WINDOW(.taps = {2, 3, 3}, .stride = {2, 1, 1})}},
     {{"conv 3x3 in blocks", FP32 | HEAVY, inner}, "2 16 23 26", {70, WINDOW(.taps = {3}, PADDED, .before = {2, 0}, .after = {0, 3})}},
     {{"conv output dilated", FP32, last}, "?1 16 ?11 ?14", {9, WINDOW(.taps = {3}, .dilation = {3, 2})}},
+    {{"conv long narrow rows", FP32 | HEAVY, inner}, "2 3 7 300", {11, WINDOW(.taps = {3, 2}, .stride = {2, 1}, .dilation = {2, 5})}},
+    {{"conv narrow in the padding", FP32, last}, "?1 6 ?5 ?4", {4, WINDOW(.taps = {2}, PADDED, .before = {3, 7}, .after = {0, 9})}},
     {{"conv output", FP32 | TF32 | FP16, last}, "?2 32 ?9 ?7", {255, WINDOW(.taps = {1})}},
     {{"conv output 3x3", FP32 | FP16, last}, "?2 16 ?12 ?8", {1, WINDOW(.taps = {3})}},
     {{"conv 2 groups", FP16, inner}, "?1 128 ?6 ?7", {64, WINDOW(.taps = {3}), .groups = 2}},

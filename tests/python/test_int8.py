@@ -61,7 +61,7 @@ def test_tensors_stay_bytes_between_layers(cpu, net, calibrate):
 
 def test_every_instruction_set_gives_the_same_result(cpu, net, calibrate, monkeypatch):
     engine, x, results = cpu.build(net, *calibrate), samples(2), []
-    for isa in ("baseline", "avx2", "avxvnni", "avx512"):
+    for isa in ("baseline", "avx2", "avxvnni", "avx512", "amx"):
         monkeypatch.setenv("INGOT_CPU_ISA", isa)
         results.append(cpu.run(engine, [x])[0])
     assert all(relative_error(result, results[0]) < 2e-3 for result in results)

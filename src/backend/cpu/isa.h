@@ -10,7 +10,7 @@
 
 /* ---- Elementwise ---- */
 
-/* Several scalar ops done as one, on FP32 but for the last two. */
+/* Several scalar ops done as one, on FP32 but for the last three. */
 typedef enum {
     IG_UNFUSED,
     IG_FUSED_CLAMP,        /* to [low, high] */
@@ -20,6 +20,7 @@ typedef enum {
     IG_FUSED_CLAMP_GATE,
     IG_FUSED_DEQUANTIZE, /* (an integer x - shift) * slope */
     IG_FUSED_QUANTIZE,   /* round(x * slope, clamped to whole bounds) + shift, as a byte */
+    IG_FUSED_TRUNCATE,   /* a cast to the integers from low to high, 32 bits at most */
     IG_FUSED_COUNT
 } ig_fused;
 
@@ -174,6 +175,16 @@ typedef struct {
     void (*gather)(const float *sums, int64_t stride, const float *bias, int64_t cols, float *to);
 } ig_winograd_routines;
 
+/* A run of pixels for each tap and channel, times [1 + depth][filter] weights, the biases first.
+ * Runs and sums have room for whole multiples of `planar_pixels`. */
+typedef struct {
+    const float *const *runs;
+    const float *weights;
+    int64_t depth, filters, pixels;
+    float *sums; /* [filter][pixel] */
+    int64_t sum_stride;
+} ig_planar_block;
+
 typedef enum {
     IG_WINDOW_DEPTHWISE, /* weights [1 + tap][col], the biases first, readable to whole vectors */
     IG_WINDOW_BLEND,     /* weights [tap][row] */
@@ -207,6 +218,8 @@ typedef struct {
     /* Rows of `sums` are `stride` floats apart. */
     void (*finish)(const ig_destination *to, const float *sums, int64_t stride, ig_extent size);
     ig_winograd_routines winograd[2]; /* for tiles of 2x2, and of 4x4 */
+    void (*planar)(const ig_planar_block *block);
+    int planar_pixels;
     void (*windows[IG_WINDOW_KINDS])(const ig_window_block *block);
     ig_row_fn softmax, norm;
     /* Down each column, in place. It works on the columns up to a whole vector. */

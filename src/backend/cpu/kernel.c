@@ -1,8 +1,7 @@
-/* The kernel calls. A family sizes its blocks when it is bound. A tactic is the side of Winograd's
- * tiles, or 0. A cost model picks it, since a layer timed alone finds its weights in the cache. */
+/* The kernel calls. A family sizes its blocks when it is bound, so nothing needs timing. */
 #include "backend/cpu/kernel.h"
 
-#include "backend/cpu/winograd.h"
+#include "backend/cpu/conv_tactics.h"
 #include "backend/cpu/words.h"
 #include "graph/irregular.h"
 #include "graph/vision.h"
@@ -69,10 +68,7 @@ static const ig_family *family_of(const ig_step *step, const ig_tactic *tactic)
     case IG_OP_MAP: return &ig_map_family;
     case IG_OP_REDUCE: return &ig_reduce_family;
     case IG_OP_MATMUL: return &ig_matmul_family;
-    case IG_OP_CONV:
-        if (tactic->family)
-            return tactic->family == 2 ? &ig_winograd_2_family : &ig_winograd_4_family;
-        return ig_is_depthwise(step) ? &ig_depthwise_family : &ig_conv_family;
+    case IG_OP_CONV: return ig_conv_family_for(step, tactic->family);
     case IG_OP_ATTENTION: return &ig_attention_family;
     case IG_OP_POOL: return &ig_pool_family;
     case IG_OP_RESIZE: return &ig_resize_family;
@@ -98,7 +94,7 @@ static bool is_quantized(const ig_node *node)
 static bool can_run(const ig_isa *isa, const ig_step *step, const ig_tactic *tactic)
 {
     const ig_node *node = step->node;
-    if (tactic->family) return ig_suits_winograd(step);
+    if (!ig_tactic_suits(step, tactic->family)) return false;
     if (ig_is_vision_op(node->op) || ig_is_irregular_op(node->op)) return true;
     if (!family_of(step, tactic) || node->output_count != 1) return false;
     if (is_composite(node)) return ig_cpu_runs_whole(node);
@@ -115,11 +111,12 @@ static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim
                       ig_tactic *out)
 {
     const ig_isa *isa = isa_of(device);
-    const int best = ig_best_winograd_side(isa, step, dim_values);
+    const int best = ig_best_tactic(isa, step, dim_values);
     size_t count = 0;
     out[count++] = (ig_tactic){.family = best};
-    for (int side = 0; step->every_tactic && ig_suits_winograd(step) && side <= 4; side += 2)
-        if (side != best) out[count++] = (ig_tactic){.family = side};
+    for (int other = 0; step->every_tactic && other < IG_CONV_TACTICS; other++)
+        if (other != best && ig_tactic_suits(step, other))
+            out[count++] = (ig_tactic){.family = other};
     return can_run(isa, step, out) ? count : 0;
 }
 

@@ -67,10 +67,10 @@ struct ig_family {
 };
 
 extern const ig_family ig_map_family, ig_reduce_family, ig_conv_family, ig_depthwise_family,
-    ig_winograd_2_family, ig_winograd_4_family, ig_attention_family, ig_matmul_family,
-    ig_pool_family, ig_resize_family, ig_rows_family, ig_masked_max_family, ig_top_k_family,
-    ig_nms_family, ig_frames_family, ig_scatter_family, ig_prefix_family, ig_sort_family,
-    ig_compact_family;
+    ig_planar_family, ig_winograd_2_family, ig_winograd_4_family, ig_attention_family,
+    ig_matmul_family, ig_pool_family, ig_resize_family, ig_rows_family, ig_masked_max_family,
+    ig_top_k_family, ig_nms_family, ig_frames_family, ig_scatter_family, ig_prefix_family,
+    ig_sort_family, ig_compact_family;
 extern const ig_kernel_calls ig_cpu_kernel_calls;
 
 bool ig_cpu_runs_whole(const ig_node *composite);

@@ -1,35 +1,7 @@
-/* When Winograd's convolution pays, and its weights. */
+/* The weights of Winograd's convolution. */
 #include "backend/cpu/winograd.h"
 
-#include <math.h>
-
-enum { TAPS = 3, FEWEST_CHANNELS = 16 };
-
-/* Sums that become integers are a quantized model's, and must be exact. */
-static bool wants_exact_sums(ig_program epilogue)
-{
-    for (const ig_instr *instr = epilogue.instrs; instr < epilogue.instrs + epilogue.count; instr++)
-        if (instr->op == IG_CAST && !ig_dtype_is_float(instr->type) &&
-            epilogue.instrs[instr->args[0]].op == IG_ACC)
-            return true;
-    return false;
-}
-
-bool ig_suits_winograd(const ig_step *step)
-{
-    const ig_node *node = step->node;
-    if (node->op != IG_OP_CONV || node->conv.groups != 1 || node->conv.window.rank < 2 ||
-        node->conv.transposed || node->output_count != 1 ||
-        node->inputs[0]->type.dtype != INGOT_FLOAT32)
-        return false;
-    const ig_window *window = &node->conv.window;
-    for (int axis = window->rank - 2; axis < window->rank; axis++)
-        if (window->taps[axis] != TAPS || window->stride[axis] != 1 ||
-            window->dilation[axis] > INT32_MAX)
-            return false;
-    return ig_fixed_size(step->graph, node->inputs[1], 1) >= FEWEST_CHANNELS &&
-           ig_dtype_is_float(node->outputs[0]->type.dtype) && !wants_exact_sums(node->epilogue);
-}
+enum { TAPS = IG_WINOGRAD_TAPS };
 
 ig_winograd_layout ig_lay_out_winograd(const ig_isa *isa, const ig_step *step, int side)
 {
@@ -51,41 +23,6 @@ ig_winograd_layout ig_lay_out_winograd(const ig_isa *isa, const ig_step *step, i
 size_t ig_winograd_bytes(const ig_winograd_layout *layout)
 {
     return (layout->zero_floats + layout->panels * layout->panel_floats) * sizeof(float);
-}
-
-/* In the time of one vector's multiply-add. A side of 0 is the plain product. */
-static double cost_of(const ig_isa *isa, const ig_step *step, const int64_t *dim_values, int side)
-{
-    /* To transform a vector at one point; and to bring a byte of weights in from memory. */
-    const double spread = 8, gather = 6, fetch = 0.25;
-    const ig_window *window = &step->node->conv.window;
-    const ig_type *type = &step->node->outputs[0]->type;
-    ig_winograd_layout layout = ig_lay_out_winograd(isa, step, side);
-    double tiles = (double)dim_values[type->dims[0]], points = side ? layout.points : TAPS * TAPS;
-    for (int axis = 0; axis < window->rank; axis++) {
-        int64_t size = dim_values[type->dims[2 + axis]];
-        bool is_tiled = side && axis >= window->rank - 2;
-        tiles *= (double)(is_tiled ? ig_winograd_tiles(size, window->dilation[axis], side) : size);
-    }
-    double vectors = (double)(layout.panels * layout.panel.width) / isa->lanes;
-    double products = points * (double)layout.depth * vectors;
-    double transforms =
-        spread * (double)(layout.slices * ig_ceil_div(layout.channels, isa->lanes)) +
-        gather * vectors;
-    return products * hypot(tiles, fetch * isa->lanes * sizeof(float)) +
-           (side ? tiles * points * transforms : 0);
-}
-
-int ig_best_winograd_side(const ig_isa *isa, const ig_step *step, const int64_t *dim_values)
-{
-    /* A larger side costs memory and accuracy, so it must be clearly faster. */
-    const double margin = 1.1;
-    if (!ig_suits_winograd(step)) return 0;
-    int best = 0;
-    for (int side = 2; side <= 4; side += 2)
-        if (margin * cost_of(isa, step, dim_values, side) < cost_of(isa, step, dim_values, best))
-            best = side;
-    return best;
 }
 
 /* What each tap adds to each point, in the order of simd/winograd.h. */

@@ -9,6 +9,8 @@
 
 #include "backend/cpu/product.h"
 
+#define IG_WINOGRAD_TAPS 3
+
 /* Packed weights are a pixel of zeroes, then the panels. A panel is its biases, then
  * [point][depth][filter]. */
 typedef struct {
@@ -18,10 +20,6 @@ typedef struct {
     ig_panel panel;
     int64_t panels, zero_floats, panel_floats;
 } ig_winograd_layout;
-
-bool ig_suits_winograd(const ig_step *step);
-/* The side that should be fastest at these sizes, or 0 if the plain product should be. */
-int ig_best_winograd_side(const ig_isa *isa, const ig_step *step, const int64_t *dim_values);
 
 ig_winograd_layout ig_lay_out_winograd(const ig_isa *isa, const ig_step *step, int side);
 size_t ig_winograd_bytes(const ig_winograd_layout *layout);

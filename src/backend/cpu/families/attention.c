@@ -48,6 +48,29 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
     return layout_of(kernel, dim_values).floats * sizeof(float);
 }
 
+/* Narrow keys are widened as they lie, a few at a time, since only floats are turned quickly. */
+static void pack_keys(const attention_job *job, int64_t head, float *scratch)
+{
+    const attention_layout *l = &job->layout;
+    const int64_t width = l->key_panel.width;
+    const ingot_dtype dtype = job->keys.dtype;
+    const ig_tile keys = ig_matrix_of(&job->keys, head),
+                  wide = {scratch + l->queries_at, l->depth, 1};
+    memset(scratch + l->length / width * width * l->depth, 0,
+           (l->length % width ? width : 0) * l->depth * sizeof(float));
+    for (int64_t key = 0, count = 0; key < l->length; key += count) {
+        count = ig_min(ig_min(IG_MAX_TILE_ROWS, width - key % width), l->length - key);
+        ig_tile from = ig_tile_at(keys, ingot_dtype_size(dtype), key, 0);
+        if (dtype != INGOT_FLOAT32) {
+            ig_loader(job->matrix.job.kernel->cpu->isa, dtype)(wide, from,
+                                                               (ig_extent){count, l->depth});
+            from = wide;
+        }
+        ig_tile to = {scratch + key / width * width * l->depth + key % width, width, 1};
+        ig_copier(sizeof(float))(to, ig_tile_turned(from), (ig_extent){l->depth, count});
+    }
+}
+
 static void pack_panels(const ig_isa *isa, ingot_dtype dtype, ig_tile from, ig_extent size,
                         int64_t width, float *to)
 {
@@ -63,8 +86,7 @@ static void pack_head(const attention_job *job, int64_t head, float *scratch)
 {
     const ig_isa *isa = job->matrix.job.kernel->cpu->isa;
     const attention_layout *l = &job->layout;
-    pack_panels(isa, job->keys.dtype, ig_tile_turned(ig_matrix_of(&job->keys, head)),
-                (ig_extent){l->depth, l->length}, l->key_panel.width, scratch);
+    pack_keys(job, head, scratch);
     pack_panels(isa, job->values.dtype, ig_matrix_of(&job->values, head),
                 (ig_extent){l->length, l->width}, l->value_panel.width, scratch + l->values_at);
 }

@@ -3,15 +3,11 @@
 #include "backend/cpu/winograd.h"
 
 #include "backend/cpu/taps.h"
-#include <stdlib.h>
-static int64_t knob(const char *n, int64_t d)
-{
-    const char *s = getenv(n);
-    return s ? atoi(s) : d;
-}
 
 enum {
-    MOST_TILES = 96,
+    FEWEST_TILES = 24,
+    MOST_TILES = 54,
+    FEW_WEIGHT_BYTES = 1 << 20,
     TASKS_A_THREAD = 4,
     /* The transforms magnify rounding errors, so long sums are made of short ones. */
     CHUNK_DEPTH = 128
@@ -49,8 +45,8 @@ static int side_of(const ig_kernel *kernel)
 /* Few weights leave room in the cache for a small block. Many must be fetched for each block. */
 static block_layout lay_out_block(const ig_winograd_layout *layout)
 {
-    bool has_many_weights = ig_winograd_bytes(layout) > (size_t)knob("WB", 1000) << 10;
-    block_layout block = {.tiles = has_many_weights ? knob("T2", 54) : knob("T1", 24)};
+    bool has_many_weights = ig_winograd_bytes(layout) > FEW_WEIGHT_BYTES;
+    block_layout block = {.tiles = has_many_weights ? MOST_TILES : FEWEST_TILES};
     /* The last slice is spread to whole vectors. */
     block.pitch =
         ig_round_up(layout->depth - layout->channels + layout->zero_floats, IG_LINE_FLOATS);

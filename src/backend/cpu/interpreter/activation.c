@@ -133,11 +133,24 @@ static bool match_quantize(ig_program p, const ig_instr *cast, ig_reg *x, ig_act
            fabsf(f->shift) <= UINT8_MAX;
 }
 
+static bool match_truncate(ig_program p, const ig_instr *cast, ig_reg *x, ig_activation *f)
+{
+    if (cast->op != IG_CAST || p.instrs[cast->args[0]].type != INGOT_FLOAT32) return false;
+    *x = cast->args[0];
+    *f = (ig_activation){.kind = IG_FUSED_TRUNCATE, .low = -0x1p31f, .high = 0x1p31f};
+    if (!ig_dtype_is_byte(cast->type)) return cast->type == INGOT_INT32;
+    f->low = (float)ig_least_byte(cast->type);
+    f->high = f->low + UINT8_MAX;
+    return true;
+}
+
 ig_activation ig_match_activation(ig_program program, ig_reg reg, ig_reg *x)
 {
     const ig_instr *instr = &program.instrs[reg];
     ig_activation f;
-    if (match_dequantize(program, reg, x, &f) || match_quantize(program, instr, x, &f)) return f;
+    if (match_dequantize(program, reg, x, &f) || match_quantize(program, instr, x, &f) ||
+        match_truncate(program, instr, x, &f))
+        return f;
     f = (ig_activation){.kind = IG_FUSED_CLAMP};
     *x = reg;
     bool matched =

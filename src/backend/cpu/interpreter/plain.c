@@ -87,7 +87,6 @@ static int64_t saturated(float x, int64_t low, int64_t high)
     X(widen_integer, CAST, INT32, INT64, int32_t, int64_t, a)                                      \
     X(narrow_integer, CAST, INT64, INT32, uint64_t, uint32_t, a)                                   \
     X(integer_to_uint8, CAST, INT32, UINT8, int32_t, int32_t, a & 0xFF)                            \
-    X(float_to_uint8, CAST, FLOAT32, UINT8, float, int32_t, saturated(a, 0, UINT8_MAX))            \
     X(widen_float, CAST, FLOAT32, FLOAT64, float, double, a)                                       \
     X(narrow_double, CAST, FLOAT64, FLOAT32, double, float, a)                                     \
     X(pow_float, POW, FLOAT32, FLOAT32, float, float, powf(a, b))                                  \

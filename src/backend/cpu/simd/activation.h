@@ -51,7 +51,14 @@ INLINE vec dequantized(vec levels, const ig_activation *f)
     return (levels - f->shift) * f->slope;
 }
 
-/* NaN gives 0. */
+/* In these two NaN gives 0. */
+INLINE ivec truncated(vec x, const ig_activation *f)
+{
+    x = clamped(x, f);
+    ivec fits = x < 0x1p31f, overflows = x >= 0x1p31f;
+    return __builtin_convertvector((vec)((ivec)x & fits), ivec) | (overflows & INT32_MAX);
+}
+
 INLINE ivec quantized(vec x, const ig_activation *f)
 {
     const vec rounder = splat(0x1.8p23f); /* a sum with it keeps an integer in its low bits */

@@ -63,7 +63,8 @@ INLINE vec as_bool(ivec mask)
     X(FUSED_ERF_GATE, 1, erf_gated(a, &f))                                                         \
     X(FUSED_CLAMP_GATE, 1, clamp_gated(a, &f))                                                     \
     X(FUSED_DEQUANTIZE, 1, dequantized(from_integers(a), &f))                                      \
-    X(FUSED_QUANTIZE, 1, (vec)quantized(a, &f))
+    X(FUSED_QUANTIZE, 1, (vec)quantized(a, &f))                                                    \
+    X(FUSED_TRUNCATE, 1, (vec)truncated(a, &f))
 
 #define X(NAME, arguments, value)                                                                  \
     INLINE vec value_of_##NAME(vec a, vec b, vec c, ig_activation f)                               \

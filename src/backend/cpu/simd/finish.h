@@ -89,6 +89,9 @@ static void finish_rows(const ig_destination *shared, const float *sums, int64_t
                         ig_extent size)
 {
     const ig_destination to = *shared; /* so that no store can alias it */
+    if (size.cols < LANES && stride == size.cols && to.stride == stride * to.finish->bytes &&
+        !to.scales && (!to.residual || to.residual_stride == stride * to.finish->residual_bytes))
+        size = (ig_extent){1, size.rows * size.cols};
     int64_t row = 0;
     for (; row + FINISH_ROWS <= size.rows; row += FINISH_ROWS)
         finish_across(&to, sums, stride, row, FINISH_ROWS, size.cols);

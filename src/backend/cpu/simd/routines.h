@@ -5,6 +5,7 @@
 
 #include "backend/cpu/simd/elementwise.h"
 #include "backend/cpu/simd/moves.h"
+#include "backend/cpu/simd/planar.h"
 #include "backend/cpu/simd/product.h"
 #include "backend/cpu/simd/rows.h"
 #include "backend/cpu/simd/window.h"
@@ -15,7 +16,8 @@
 #define ROUTINES                                                                                   \
     .lanes = LANES, .floats = {FLOAT_OPS(OP_ENTRY)}, .fused = {FUSED_OPS(OP_ENTRY)},               \
     .load_f16 = load_f16, .store_f16 = store_f16, .load_bf16 = load_bf16,                          \
-    .store_bf16 = store_bf16, .panels = ALL_PANELS, .finish = finish_rows,                         \
+    .store_bf16 = store_bf16, .panels = ALL_PANELS, .finish = finish_rows, .planar = planar_block, \
+    .planar_pixels = PLANAR_VECTORS * LANES,                                                       \
     .winograd = {{spread_2, gather_2}, {spread_4, gather_4}},                                      \
     .windows = {window_depthwise, window_blend, window_max}, .softmax = softmax_row,               \
     .norm = norm_row, .softmax_cols = softmax_cols
