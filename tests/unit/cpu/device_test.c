@@ -13,7 +13,7 @@ static void the_environment_caps_the_instruction_set(void **state)
 
     ig_isa uncapped, highest, middle;
     assert_int_equal(ig_choose_isa(NULL, &uncapped, NULL), INGOT_OK);
-    assert_int_equal(ig_choose_isa("avx512", &highest, NULL), INGOT_OK);
+    assert_int_equal(ig_choose_isa("amx", &highest, NULL), INGOT_OK);
     assert_int_equal(ig_choose_isa("avx2", &middle, NULL), INGOT_OK);
     assert_string_equal(uncapped.name, highest.name);
     assert_ptr_equal(uncapped.integers, highest.integers);
