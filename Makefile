@@ -18,12 +18,15 @@ PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 OLD_NVRTC = build/old-nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2
 CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
+# For a Python that loads the library. It never frees all of its own memory.
+WITH_ASAN = ASAN_OPTIONS=detect_leaks=0 \
+  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)"
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --timeout 600
 
-.PHONY: all install deb setup demo test test-full test-gpu bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all install deb setup demo test test-full test-arm test-gpu bench lint lint-format lint-python lint-tidy format clean
 
 all:
 	$(call compile,build)
@@ -48,14 +51,21 @@ demo: all
 test: setup $(call needs,test)
 	$(call compile,build-asan,$(CHECKED) -DINGOT_SANITIZE=ON)
 	$(call ctest,build-asan)
-	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow'
+	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow' tests/python
+	INGOT_BUILD_DIR=build-asan $(WITH_ASAN) $(PYTEST) -m 'not slow' tests/package
 
-test-full: test $(call needs,bench) $(call needs,tensorflow) $(OLD_NVRTC)
+test-full: test test-arm $(call needs,bench) $(call needs,tensorflow) $(call needs,cluster) $(OLD_NVRTC)
 	$(call compile,build,$(CHECKED))
 	$(call ctest,build)
 	for card in 53 61 75; do INGOT_NVRTC=$(CURDIR)/$(OLD_NVRTC) \
 	  build/tests/harness/ingot_harness --compile-only $$card --small || exit; done
 	INGOT_BUILD_DIR=build $(PYTEST)
+
+# The harness on NEON, with and without its dot product, under QEMU.
+test-arm:
+	@scripts/setup.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	$(call compile,build-arm,$(CHECKED) -DINGOT_PROGRAMS=OFF --toolchain cmake/aarch64.cmake)
+	cd build-arm && ctest -j $(JOBS) --output-on-failure -R harness_cpu
 
 test-gpu: $(if $(PREBUILT),,setup) $(call needs,test)
 	$(if $(PREBUILT),,$(call compile,build,$(CHECKED)))
@@ -85,7 +95,7 @@ format: $(call needs,lint)
 	$(PYTHON) -m ruff format
 
 clean:
-	rm -rf build build-asan build-lint
+	rm -rf build build-asan build-arm build-lint
 
 # Apart from the other packages, where Ingot would find it by itself.
 $(OLD_NVRTC): requirements/old-nvrtc.txt | $(call needs,test)

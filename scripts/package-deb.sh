@@ -15,7 +15,7 @@ cd "$work"
 root=debian/ingot
 mkdir -p $root/DEBIAN
 printf 'Source: ingot\n\nPackage: ingot\nArchitecture: any\n' >debian/control
-for component in programs libraries development; do
+for component in programs libraries headers development manuals; do
   DESTDIR=$work/$root cmake --install "$build" --prefix /usr --strip --component $component >/dev/null
 done
 find $root/usr -path '*/man/*' -type f -exec gzip -9n {} +

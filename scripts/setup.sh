@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Installs what building and testing need on Debian or Ubuntu. Does nothing if it is all there.
+# Arguments are further packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(build-essential cmake ninja-build python3-venv
   libcjson-dev libcmocka-dev libxxhash-dev
   libjpeg-dev libpng-dev libwebp-dev zlib1g-dev libfreetype-dev fonts-dejavu-core
-  pkg-config libavformat-dev libavcodec-dev libswscale-dev)
+  pkg-config libavformat-dev libavcodec-dev libswscale-dev "$@")
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then

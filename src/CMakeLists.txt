@@ -1,8 +1,10 @@
-foreach(folder base graph import passes backend/cpu backend/cuda engine vision media cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder base graph import passes backend/cpu backend/cuda engine vision)
+  add_subdirectory(${folder})
 endforeach()
+if(INGOT_PROGRAMS)
+  add_subdirectory(media)
+  add_subdirectory(cli)
+endif()
 
 # libingot.so. The public functions are in the engine and base layers, so those go in whole.
 add_library(ingot_shared SHARED $<TARGET_OBJECTS:ingot_engine> $<TARGET_OBJECTS:ingot_base>)

@@ -51,7 +51,14 @@ INGOT_API ingot_status ingot_calibrate(const ingot_network *network, const ingot
 INGOT_API ingot_status ingot_calibration_load(const ingot_network *network, const char *path,
                                               const ingot_options *options, ingot_calibration **out,
                                               ingot_error *error);
-/* As such a cache, which holds symmetric ranges alone: an engine built from it is less exact. */
+/* With made-up ranges, to see how fast INT8 would be. An engine built with it gives meaningless
+ * results: it says so whenever it is built or loaded, and its info has `timing_only`. */
+INGOT_API ingot_status ingot_calibration_invent(const ingot_network *network,
+                                                const ingot_options *options,
+                                                ingot_calibration **out, ingot_error *error);
+/* Whether the model is quantized already, and so takes no calibration. */
+INGOT_API bool ingot_network_has_scales(const ingot_network *network);
+/* As a cache, which holds symmetric ranges alone: an engine built from it is less exact. */
 INGOT_API ingot_status ingot_calibration_save(const ingot_calibration *calibration,
                                               const char *path, ingot_error *error);
 INGOT_API void ingot_calibration_free(ingot_calibration *calibration);

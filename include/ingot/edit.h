@@ -25,6 +25,12 @@ INGOT_API void ingot_network_remove_input(ingot_network *network, const char *na
 INGOT_API void ingot_network_fix_input(ingot_network *network, const char *name,
                                        const ingot_shape *shape);
 
+/* Gives an input or an output another type, by a cast. It keeps its name and its place. */
+INGOT_API void ingot_network_set_input_type(ingot_network *network, const char *name,
+                                            ingot_dtype dtype);
+INGOT_API void ingot_network_set_output_type(ingot_network *network, const char *name,
+                                             ingot_dtype dtype);
+
 /* The layers, outputs and names that have x get `replacement`, of the same type and shape, in its
  * place; except the layers that `replacement` is made from. x may not be a constant. If it is an
  * input that nothing reads any more, it is removed, and its dynamic sizes become the replacement's.

@@ -30,6 +30,7 @@ typedef struct {
     const char *why_no_gpu; /* NULL unless the device "auto" had to take the CPU */
     ingot_peak_rates peak;
     double driver_seconds; /* spent starting the GPU's driver and its context */
+    bool timing_only;      /* its INT8 ranges are made up, so its results mean nothing */
 } ingot_engine_info;
 
 INGOT_API ingot_status ingot_engine_build(const ingot_network *network,

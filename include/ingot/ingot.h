@@ -23,6 +23,7 @@
 #include "ingot/options.h"
 #include "ingot/plugin.h"
 #include "ingot/samples.h"
+#include "ingot/system.h"
 #include "ingot/types.h"
 #include "ingot/verify.h"
 #include "ingot/weights.h"

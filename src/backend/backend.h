@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "graph/target.h"
 #include "graph/tensor.h"
-#include "ingot/engine.h"
+#include "ingot/system.h"
 
 #define IG_MAX_TACTICS 48
 /* Of device allocations, packed weights, workspaces and launches. */
@@ -146,5 +146,9 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
 ingot_status ig_cuda_open(const ig_device_options *options, ig_device **out, ingot_error *error);
 /* The same for NVRTC, which building needs. */
 ingot_status ig_cuda_check_compiler(ig_device *device, ingot_error *error);
+/* Fails if there are none. The version is given even so, where there is a driver. */
+ingot_status ig_cuda_count_cards(int *driver_version, int *count, ingot_error *error);
+/* Fills in the card's numbers, and its NVRTC's if ig_cuda_check_compiler found one. */
+ingot_status ig_cuda_survey(ig_device *device, ingot_gpu_info *info, ingot_error *error);
 
 #endif

@@ -86,13 +86,14 @@ static const cli_option known_options[] = {
     {PROFILE, CLI_BENCH, "--profile", NULL, "also time each layer, and give advice"},
     {TRACE, CLI_BENCH, "--trace", "FILE", "write that profile as a Chrome trace"},
     {HTML, CLI_BENCH, "--html", "FILE", "write that profile as a page with a chart and the graph"},
-    {JSON, CLI_EVERY & ~CLI_VISION, "--json", NULL, "print the result as one JSON object"},
+    {JSON, (CLI_EVERY & ~CLI_VISION) | CLI_DOCTOR, "--json", NULL,
+     "print the result as one JSON object"},
     {JSON, CLI_VISION, "--json", NULL, "print one line of JSON for each picture"},
     {VERBOSE, CLI_EVERY, "--verbose", NULL, "show the debug log"},
     {QUIET, CLI_EVERY, "--quiet", NULL, "show no notes and no progress"},
-    {HELP, CLI_EVERY, "--help", NULL, "show this help"},
+    {HELP, CLI_EVERY | CLI_DOCTOR, "--help", NULL, "show this help"},
     {0}};
-static const cli_option *const option_tables[] = {known_options, cli_vision_options};
+const cli_option *const cli_option_tables[] = {known_options, cli_vision_options, NULL};
 
 typedef struct {
     const char *word;
@@ -328,8 +329,8 @@ static const cli_option *find_option(cli_command command, const char *word)
 {
     if (strcmp(word, "-h") == 0) word = "--help";
     size_t length = strcspn(word, "=");
-    for (size_t i = 0; i < CLI_COUNT(option_tables); i++)
-        for (const cli_option *known = option_tables[i]; known->flag; known++)
+    for (size_t i = 0; cli_option_tables[i]; i++)
+        for (const cli_option *known = cli_option_tables[i]; known->flag; known++)
             if (known->commands & command && strlen(known->flag) == length &&
                 strncmp(known->flag, word, length) == 0)
                 return known;
@@ -355,6 +356,7 @@ static ingot_status take_option(cli_arguments *arguments, int count, char **word
 
 static ingot_status take_file(cli_arguments *arguments, const char *word, ingot_error *error)
 {
+    if (arguments->command & CLI_DOCTOR) return CLI_FAIL(error, "unexpected argument '%s'", word);
     if (!arguments->model)
         arguments->model = word;
     else if (arguments->command & (TAKES_INPUTS | CLI_VISION | CLI_REFIT | CLI_VERIFY))
@@ -405,7 +407,7 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
         else
             CLI_TRY(take_option(out, count, words, &at, error));
     }
-    return out->help ? INGOT_OK : check_whole(out, error);
+    return out->help || command & CLI_DOCTOR ? INGOT_OK : check_whole(out, error);
 }
 
 ingot_status cli_arguments_pass_shapes(const cli_arguments *arguments, ingot_error *error)
@@ -429,14 +431,4 @@ void cli_arguments_free(cli_arguments *arguments)
     free(arguments->calibration_paths.items);
     ingot_options_free(arguments->options);
     cli_vision_flags_free(arguments->vision);
-}
-
-void cli_print_options(cli_command command)
-{
-    for (size_t i = 0; i < CLI_COUNT(option_tables); i++)
-        for (const cli_option *known = option_tables[i]; known->flag; known++) {
-            if (!(known->commands & command)) continue;
-            int used = printf("  %s %s", known->flag, known->value ? known->value : "");
-            printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", known->help);
-        }
 }

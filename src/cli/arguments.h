@@ -15,6 +15,7 @@ typedef enum {
     CLI_REFIT = 128,
     CLI_VERIFY = 256
 } cli_command;
+enum { CLI_DOCTOR = 1 << 16 }; /* it takes no model, and so none of the usual options */
 enum {
     CLI_VISION = CLI_DETECT | CLI_SEGMENT | CLI_CLASSIFY,
     CLI_EVERY = 0xffff,
@@ -32,6 +33,9 @@ typedef struct {
     unsigned commands;
     const char *flag, *value, *help;
 } cli_option;
+
+/* Each table ends with an entry that has no flag, and the list of them with NULL. */
+extern const cli_option *const cli_option_tables[];
 
 typedef struct cli_vision_flags cli_vision_flags;
 
@@ -68,7 +72,6 @@ ingot_status cli_arguments_parse(cli_command command, int count, char **words, c
 /* Makes the shapes build options. */
 ingot_status cli_arguments_pass_shapes(const cli_arguments *arguments, ingot_error *error);
 void cli_arguments_free(cli_arguments *arguments);
-void cli_print_options(cli_command command);
 /* Reads plain digits and moves past them. */
 bool cli_read_count(const char **text, int64_t *count);
 /* One of `words`, by its index; the error lists them. */

@@ -1,5 +1,6 @@
 /* The `ingot` command. It uses the public API alone. */
 #include "commands.h"
+#include "manual.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,18 +9,11 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
-typedef struct {
-    const char *name;
-    cli_command id;
-    ingot_status (*execute)(cli_session *, ingot_error *);
-    const char *operands, *summary, *details;
-} command;
-
 #define SOURCE_HELP                                                                                \
     "A SOURCE is a picture, a video, a folder, or a text file that lists them. What is assumed\n"  \
     "about the model is said, and options override it."
 
-static const command commands[] = {
+static const cli_topic commands[] = {
     {"build", CLI_BUILD, cli_build, "MODEL -o ENGINE", "Compile a model to an engine file",
      "Dynamic dimensions stay dynamic unless --shape limits them. Fixed shapes run faster, since\n"
      "their kernels are chosen by timing."},
@@ -46,7 +40,20 @@ static const command commands[] = {
      "Give each pixel or voxel a class", SOURCE_HELP " A 3-D model takes NIfTI volumes."},
     {"classify", CLI_CLASSIFY, cli_see, "MODEL SOURCE... [-o DIR]", "Name what each picture shows",
      SOURCE_HELP},
+    {"doctor", CLI_DOCTOR, cli_doctor, "", "Say what this machine has, and how to get the rest",
+     "It lists the CPU, the driver, the cards, NVRTC and the caches, and tries each device on a\n"
+     "tiny network. The exit status is 1 only if that fails on a device that seemed ready."},
 };
+
+static const cli_program program = {
+    .name = "ingot",
+    .summary = "compile trained networks, and run them on an NVIDIA GPU or a CPU",
+    .description = "MODEL is a model file or an engine. `ingot COMMAND --help` lists the options.\n"
+                   "Exit status: 0 done, 1 failed or bad input, 2 wrong usage.",
+    .has_commands = true,
+    .topics = commands,
+    .topic_count = CLI_COUNT(commands),
+    .tables = cli_option_tables};
 
 static void print_overview(FILE *file)
 {
@@ -55,21 +62,19 @@ static void print_overview(FILE *file)
     for (size_t i = 0; i < CLI_COUNT(commands); i++)
         fprintf(file, "  ingot %-9s%-27s%s\n", commands[i].name, commands[i].operands,
                 commands[i].summary);
-    fputs("  ingot --version\n\n"
-          "MODEL is a model file or an engine. `ingot COMMAND --help` lists the options.\n"
-          "Exit status: 0 done, 1 failed or bad input, 2 wrong usage.\n",
-          file);
+    fprintf(file, "  ingot --version | --manual | --completion\n\n%s\n", program.description);
 }
 
-static void print_help(const command *chosen)
+static void print_help(const cli_topic *chosen)
 {
-    printf("Usage: ingot %s %s [OPTION...]\n\n%s. MODEL is a model file or an engine.\n%s\n\n"
-           "Options:\n",
-           chosen->name, chosen->operands, chosen->summary, chosen->details);
-    cli_print_options(chosen->id);
+    printf("Usage: ingot %s %s%s[OPTION...]\n\n%s.%s\n%s\n\nOptions:\n", chosen->name,
+           chosen->operands, *chosen->operands ? " " : "", chosen->summary,
+           strstr(chosen->operands, "MODEL") ? " MODEL is a model file or an engine." : "",
+           chosen->details);
+    cli_print_options(&program, chosen);
 }
 
-static int execute(const command *chosen, int count, char **words, ingot_error *error)
+static int execute(const cli_topic *chosen, int count, char **words, ingot_error *error)
 {
     cli_arguments arguments;
     int exit_status = EXIT_DONE;
@@ -96,7 +101,7 @@ static int dispatch(const char *word, int count, char **words, ingot_error *erro
         printf("ingot %s\n", ingot_version());
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         print_overview(stdout);
-    } else {
+    } else if (!cli_print_generated(&program, word)) {
         cli_error_set(error, "unknown command '%s'; the commands are", word);
         for (size_t i = 0; i < CLI_COUNT(commands); i++)
             cli_error_append(error, "%s %s", i ? "," : "", commands[i].name);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static ingot_status list_inputs(cli_session *session, ingot_error *error)
+ingot_status cli_session_list_inputs(cli_session *session, ingot_dtype io_type, ingot_error *error)
 {
     const ingot_network *network = session->engine ? NULL : session->network;
     size_t count =
@@ -19,8 +19,7 @@ static ingot_status list_inputs(cli_session *session, ingot_error *error)
         ingot_tensor_info *info = &session->inputs[i].info;
         *info =
             network ? *ingot_network_input(network, i) : *ingot_engine_input(session->engine, i);
-        if (network && session->arguments->io_type && cli_dtype_kind(info->dtype) == 'f')
-            info->dtype = session->arguments->io_type;
+        if (network && io_type && cli_dtype_kind(info->dtype) == 'f') info->dtype = io_type;
     }
     return INGOT_OK;
 }
@@ -53,7 +52,7 @@ ingot_status cli_session_open(cli_session *session, ingot_error *error)
     if (!is_engine) CLI_TRY(ingot_network_load(path, &session->network, error));
     if (is_engine || has_profiles) CLI_TRY(make_engine(session, error));
     session->prepare_seconds = cli_seconds() - started;
-    CLI_TRY(list_inputs(session, error));
+    CLI_TRY(cli_session_list_inputs(session, session->arguments->io_type, error));
     return has_profiles ? INGOT_OK : cli_apply_shape_options(session, error);
 }
 

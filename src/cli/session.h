@@ -31,6 +31,8 @@ typedef struct {
 /* Reads MODEL, and lists its inputs with --shape and --io-type applied. With profiles, it builds.
  */
 ingot_status cli_session_open(cli_session *session, ingot_error *error);
+/* Part of that: the engine's inputs, or else the network's, with `io_type` if there is one. */
+ingot_status cli_session_list_inputs(cli_session *session, ingot_dtype io_type, ingot_error *error);
 /* Builds a model for the inputs' shapes as they now are; an engine is ready as it is. */
 ingot_status cli_session_build(cli_session *session, ingot_error *error);
 /* Gives the context the inputs' shapes, which must be definite, and lists the outputs. */

@@ -75,9 +75,17 @@ static ingot_status list_profiles(ingot_engine *engine, const ig_recipe *recipe,
     return INGOT_OK;
 }
 
-ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error)
+ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe,
+                                const ig_logger *logger, ingot_error *error)
 {
     const ig_device *device = engine->device;
+    engine->info.timing_only = recipe->timing_only;
+    if (recipe->timing_only)
+        ig_log(
+            logger, INGOT_LOG_WARNING,
+            "THIS ENGINE IS FIT FOR TIMING ONLY. Its INT8 ranges are made up, so its results mean "
+            "nothing; for real ones, build it with `ingot build --precision int8 --calibrate "
+            "PATH`");
     engine->info.device_kind = device->kind;
     engine->info.device_index = device->index;
     engine->info.device_name = device->name;
@@ -131,7 +139,7 @@ static ingot_status build(ingot_engine *engine, const ig_graph *imported,
     if (!recipe->strip) IG_TRY(ig_specialize(imported, NULL, &engine->imported, error));
     IG_TRY(ig_choose_device(options, ig_can_build, NULL, &engine->device, error));
     IG_TRY(ig_engine_make_plan(engine, imported, recipe, NULL, options, error));
-    return ig_engine_describe(engine, recipe, error);
+    return ig_engine_describe(engine, recipe, &options->logger, error);
 }
 
 ingot_status ingot_engine_build(const ingot_network *network, const ingot_options *options,

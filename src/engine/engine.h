@@ -27,7 +27,8 @@ ingot_status ig_engine_make_plan(ingot_engine *engine, const ig_graph *imported,
                                  const ig_recipe *recipe, const ig_plan *earlier,
                                  const ingot_options *options, ingot_error *error);
 /* Fills in the interface and the info, once there is a plan. */
-ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe, ingot_error *error);
+ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe,
+                                const ig_logger *logger, ingot_error *error);
 /* Into a zeroed recipe, which the caller frees whatever the result. */
 ingot_status ig_engine_recipe(const ingot_engine *engine, ig_recipe *out, ingot_error *error);
 /* A copy of the graph as imported. It fails for a stripped engine. */

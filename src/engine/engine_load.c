@@ -172,7 +172,7 @@ static ingot_status load(loader *l, ig_range file, ingot_error *error)
     if (engine->info.rebuilt)
         ig_log(&l->options->logger, INGOT_LOG_WARNING, "the engine rebuilt its plan%s, because %s",
                cached ? " earlier, and took it from the cache" : "", l->misfit.message);
-    IG_TRY(ig_engine_describe(engine, &l->recipe, error));
+    IG_TRY(ig_engine_describe(engine, &l->recipe, &l->options->logger, error));
     return check_tensors(&l->options->recipe, engine, error);
 }
 

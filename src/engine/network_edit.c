@@ -81,6 +81,34 @@ void ingot_network_fix_input(ingot_network *network, const char *name, const ing
     finish(network);
 }
 
+void ingot_network_set_input_type(ingot_network *network, const char *name, ingot_dtype dtype)
+{
+    ig_builder *b = IG_BEGIN_LAYER(network, "cast", name);
+    int input = b ? find_port(b, b->graph->inputs, b->graph->input_count, "input", name) : -1;
+    if (input < 0 || !ig_check_dtype(b, dtype)) return;
+    ig_graph *graph = b->graph;
+    ig_value *old = graph->inputs[input].value;
+    ig_type type = old->type;
+    if (type.dtype == dtype) return;
+    type.dtype = dtype;
+    ig_value *cast = ig_cast(b, ig_input(b, name, &type), old->type.dtype);
+    if (!ig_builder_ok(b)) return;
+    graph->inputs[input] = graph->inputs[--graph->input_count];
+    ig_redirect(b, old, cast);
+    finish(network);
+}
+
+void ingot_network_set_output_type(ingot_network *network, const char *name, ingot_dtype dtype)
+{
+    ig_builder *b = IG_BEGIN_LAYER(network, "cast", name);
+    int output = b ? find_port(b, b->graph->outputs, b->graph->output_count, "output", name) : -1;
+    if (output < 0 || !ig_check_dtype(b, dtype)) return;
+    ig_value *cast = ig_cast(b, b->graph->outputs[output].value, dtype);
+    if (!ig_builder_ok(b)) return;
+    b->graph->outputs[output].value = cast;
+    finish(network);
+}
+
 /* Whether x is computed from the elements of this input, or for NULL of any. */
 static bool comes_from(ig_builder *b, ig_value *x, const ig_value *input)
 {

@@ -15,7 +15,8 @@ enum {
     TAG_SHAPE = 4,
     TAG_OUTPUT = 5,
     TAG_NEXT_PROFILE = 6,
-    TAG_LAYER_RANGE = 7
+    TAG_LAYER_RANGE = 7,
+    TAG_TIMING_ONLY = 8
 };
 enum { MAX_PROFILES = 64, RANGE_SHAPES = 3, MAX_NUMBERS = RANGE_SHAPES * INGOT_MAX_RANK };
 
@@ -237,6 +238,7 @@ void ig_recipe_encode(const ig_recipe *recipe, ig_text *out)
     put_record(out, TAG_PRECISION, &(int64_t){recipe->precision}, 1, "");
     put_record(out, TAG_IO_TYPE, &(int64_t){recipe->io_type}, 1, "");
     put_record(out, TAG_STRIP, &(int64_t){recipe->strip}, 1, "");
+    if (recipe->timing_only) put_record(out, TAG_TIMING_ONLY, NULL, 0, "");
     for (size_t profile = 0, i = 0; profile <= recipe->last_profile; profile++) {
         if (profile) put_record(out, TAG_NEXT_PROFILE, NULL, 0, "");
         for (; i < recipe->shape_count && recipe->shapes[i].profile == profile; i++)
@@ -255,6 +257,7 @@ static ingot_status apply_record(ig_recipe *recipe, record_header header, const 
     case TAG_PRECISION: return ig_recipe_set_precision(recipe, (ingot_precision)first, error);
     case TAG_IO_TYPE: return ig_recipe_set_io_type(recipe, (ingot_dtype)first, error);
     case TAG_STRIP: recipe->strip = first != 0; return INGOT_OK;
+    case TAG_TIMING_ONLY: recipe->timing_only = true; return INGOT_OK;
     case TAG_SHAPE:
         return apply_range(recipe, numbers, (int)header.numbers / RANGE_SHAPES, text, error);
     case TAG_NEXT_PROFILE: return ig_recipe_next_profile(recipe, error);

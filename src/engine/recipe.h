@@ -18,7 +18,7 @@ typedef struct {
     ig_arena arena;
     ingot_precision precision;
     ingot_dtype io_type;
-    bool strip;
+    bool strip, timing_only;
     ig_input_range *shapes; /* in the order of their profiles */
     const char **outputs;
     ig_layer_range *ranges;

@@ -27,7 +27,7 @@ static ingot_status refit(ingot_engine *engine, const ingot_engine *old, ig_grap
     if (!recipe->strip) IG_TRY(ig_specialize(graph, NULL, &engine->imported, error));
     engine->device = ig_device_retain(old->device);
     IG_TRY(ig_engine_make_plan(engine, graph, recipe, old->plan, options, error));
-    return ig_engine_describe(engine, recipe, error);
+    return ig_engine_describe(engine, recipe, &options->logger, error);
 }
 
 /* Releases the graph. */

@@ -48,11 +48,16 @@ static void load_module(void)
                      found->version);
 }
 
-static ingot_status need_module(const char *verb, const char *path, ingot_error *error)
+const char *ig_why_no_video(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_module);
-    if (calls) return INGOT_OK;
+    return calls ? NULL : load_error.message;
+}
+
+static ingot_status need_module(const char *verb, const char *path, ingot_error *error)
+{
+    if (!ig_why_no_video()) return INGOT_OK;
     return IG_FAIL(error, INGOT_UNSUPPORTED, "cannot %s '%s': %s", verb, path, load_error.message);
 }
 

@@ -17,6 +17,9 @@ typedef struct {
     int aspect_numerator, aspect_denominator; /* a pixel's width to its height; 0 if unknown */
 } ig_video_info;
 
+/* NULL if the module loads. */
+const char *ig_why_no_video(void);
+
 /* Local files only: no URLs and no playlists. */
 ingot_status ig_video_open(const char *path, int64_t max_pixels, ig_video_reader **reader,
                            ig_video_info *info, ingot_error *error);

@@ -15,11 +15,17 @@ function(ingot_harness_test name environment)
     ENVIRONMENT "INGOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;${environment}")
 endfunction()
 
-foreach(isa baseline avx2 avx512 amx)
-  ingot_harness_test(cpu_${isa} INGOT_CPU_ISA=${isa} --device cpu)
-endforeach()
-
-ingot_harness_test(cpu_avxvnni INGOT_CPU_ISA=avxvnni --device cpu --filter int8)
+# The later ones differ from those before only in the precisions that they are tried in.
+ingot_harness_test(cpu_baseline INGOT_CPU_ISA=baseline --device cpu)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  ingot_harness_test(cpu_dotprod INGOT_CPU_ISA=dotprod --device cpu --filter int8)
+else()
+  ingot_harness_test(cpu_avx2 INGOT_CPU_ISA=avx2 --device cpu)
+  ingot_harness_test(cpu_avxvnni INGOT_CPU_ISA=avxvnni --device cpu --filter int8)
+  ingot_harness_test(cpu_avx512 INGOT_CPU_ISA=avx512 --device cpu)
+  ingot_harness_test(cpu_amx_int8 INGOT_CPU_ISA=amx --device cpu --filter int8)
+  ingot_harness_test(cpu_amx_bf16 INGOT_CPU_ISA=amx --device cpu --filter bf16)
+endif()
 
 foreach(architecture 75 90)
   ingot_harness_test(compile_sm_${architecture} "" --compile-only ${architecture} --small)

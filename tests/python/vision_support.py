@@ -167,3 +167,16 @@ def read_labels(path):
     shape = struct.unpack_from("<3h", whole, 42)[::-1]
     (start,) = struct.unpack_from("<f", whole, 108)
     return whole[:348], np.frombuffer(whole, np.uint8, offset=int(start)).reshape(shape)
+
+
+def same_result(got, want):
+    """Whether all that `got` has is as in a JSON line of the command, which rounds its numbers."""
+    if isinstance(got, dict):
+        return all(same_result(value, want[key]) for key, value in got.items())
+    if isinstance(got, list | tuple):
+        return len(got) == len(want) and all(map(same_result, got, want))
+    return (
+        abs(got - want) <= (0.051 if abs(got) > 1 else 1e-3)
+        if isinstance(got, float)
+        else got == want
+    )

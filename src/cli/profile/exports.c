@@ -56,10 +56,8 @@ static ingot_status put_page(FILE *file, const cJSON *report, ingot_error *error
     return INGOT_OK;
 }
 
-typedef ingot_status (*put_fn)(FILE *file, const cJSON *report, ingot_error *error);
-
-static ingot_status write_file(const char *path, put_fn put, const cJSON *report,
-                               ingot_error *error)
+ingot_status cli_write_report(const char *path, cli_put_fn put, const cJSON *report,
+                              ingot_error *error)
 {
     char *text = NULL;
     size_t size = 0;
@@ -77,10 +75,10 @@ static ingot_status write_file(const char *path, put_fn put, const cJSON *report
 
 ingot_status cli_write_trace(const char *path, const cJSON *report, ingot_error *error)
 {
-    return write_file(path, put_trace, report, error);
+    return cli_write_report(path, put_trace, report, error);
 }
 
 ingot_status cli_write_page(const char *path, const cJSON *report, ingot_error *error)
 {
-    return write_file(path, put_page, report, error);
+    return cli_write_report(path, put_page, report, error);
 }

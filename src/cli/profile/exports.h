@@ -4,6 +4,9 @@
 
 #include "cli/json.h"
 
+typedef ingot_status (*cli_put_fn)(FILE *file, const cJSON *report, ingot_error *error);
+ingot_status cli_write_report(const char *path, cli_put_fn put, const cJSON *report,
+                              ingot_error *error);
 /* In the trace event format that Perfetto and chrome://tracing read. */
 ingot_status cli_write_trace(const char *path, const cJSON *report, ingot_error *error);
 /* One HTML page that needs nothing else. */

@@ -200,6 +200,9 @@ ingot_status ingot_calibration_save(const ingot_calibration *calibration, const 
 {
     IG_REQUIRE(error, calibration);
     IG_REQUIRE(error, path);
+    if (calibration->is_invented)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "made-up ranges cannot be saved as a calibration");
     ig_text text = {0};
     ig_text_printf(&text, "%s", first_line);
     for (size_t i = 0; i < calibration->info.layer_count; i++) {

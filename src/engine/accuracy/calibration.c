@@ -2,6 +2,7 @@
 #include "engine/accuracy/calibration.h"
 
 #include "engine/arguments.h"
+#include "engine/network.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -87,6 +88,39 @@ ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *op
     return list_layers(*out, graph, options, error);
 }
 
+bool ingot_network_has_scales(const ingot_network *network)
+{
+    ig_graph *graph;
+    if (ig_network_graph(network, &graph, NULL) != INGOT_OK) return false;
+    bool has_scales = has_own_scales(graph);
+    ig_graph_release(graph);
+    return has_scales;
+}
+
+ingot_status ingot_calibration_invent(const ingot_network *network, const ingot_options *options,
+                                      ingot_calibration **out, ingot_error *error)
+{
+    const float any_size = 4;
+    IG_REQUIRE(error, out);
+    *out = NULL;
+    ig_graph *graph;
+    IG_TRY(ig_network_graph(network, &graph, error));
+    ingot_calibration *c = NULL;
+    ingot_status status = ig_calibration_begin(graph, ig_options_or_defaults(options), &c, error);
+    ig_graph_release(graph);
+    if (status != INGOT_OK) {
+        ingot_calibration_free(c);
+        return status;
+    }
+    for (size_t i = 0; i < c->info.layer_count; i++) {
+        c->layers[i].info.low = -any_size;
+        c->layers[i].info.high = any_size;
+    }
+    c->is_invented = true;
+    *out = c;
+    return INGOT_OK;
+}
+
 void ingot_calibration_free(ingot_calibration *calibration)
 {
     if (calibration) ig_arena_free(&calibration->arena);
@@ -124,6 +158,7 @@ ingot_status ingot_options_set_calibration(ingot_options *options,
             IG_TRY(ig_recipe_add_range(&options->recipe, ig_range_of_layer(&calibration->layers[i]),
                                        error));
     options->is_calibrated = true;
+    options->recipe.timing_only = calibration->is_invented;
     options->calibrated_model = calibration->model;
     return INGOT_OK;
 }

@@ -18,6 +18,7 @@ struct ingot_calibration {
     ig_arena arena;
     ingot_calibration_info info;
     uint64_t model; /* its ig_sources_hash */
+    bool is_invented;
     const ig_model_product *products;
     size_t product_count;
     ig_calibrated_layer *layers;

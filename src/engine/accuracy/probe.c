@@ -48,7 +48,7 @@ ingot_status ig_probe_build(ig_probe *probe, const ig_graph *graph, const ig_rec
     if (!engine) return IG_NO_MEMORY(error);
     engine->device = ig_device_retain(device);
     ingot_status status = ig_engine_make_plan(engine, graph, recipe, NULL, &untimed, error);
-    if (status == INGOT_OK) status = ig_engine_describe(engine, recipe, error);
+    if (status == INGOT_OK) status = ig_engine_describe(engine, recipe, &(ig_logger){0}, error);
     if (status == INGOT_OK) status = ig_probe_open(probe, engine, error);
     ingot_engine_free(engine);
     return status;

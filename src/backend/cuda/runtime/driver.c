@@ -37,8 +37,9 @@ ingot_status ig_driver_open(ig_driver *driver, ingot_error *error)
 {
     IG_TRY(load(driver, error));
     CUresult result = driver->cuInit(0);
-    if (result == CUDA_SUCCESS)
-        return IG_DRIVER_CALL(driver, error, cuDriverGetVersion, &driver->version);
+    /* A driver that does not start still tells its version. */
+    ingot_status status = IG_DRIVER_CALL(driver, error, cuDriverGetVersion, &driver->version);
+    if (result == CUDA_SUCCESS) return status;
     ig_driver_describe(driver, "cuInit", result, INGOT_UNAVAILABLE, error);
     if (result == CUDA_ERROR_NO_DEVICE) {
         ig_error_prefix(error, "no NVIDIA GPU");

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,8 +102,21 @@ static void search_place(search *s, const char *root, const char *pattern)
     }
 }
 
+/* In the Python package, Ingot is in ingot/lib or ingot/bin, and NVIDIA's packages are beside that.
+ */
+static void search_beside_package(search *s)
+{
+    Dl_info own;
+    char root[PATH_MAX];
+    if (!dladdr(places, &own) || !own.dli_fname || *own.dli_fname != '/') return;
+    snprintf(root, sizeof root, "%s", own.dli_fname);
+    char *package = dirname(dirname(root)), *name = strrchr(package, '/');
+    if (name && strcmp(name, "/ingot") == 0) search_place(s, package, "/../nvidia/*/lib");
+}
+
 static void search_everywhere(search *s)
 {
+    search_beside_package(s);
     for (size_t i = 0; i < IG_COUNT(file_names); i++) consider(s, file_names[i], NULL);
     for (size_t i = 0; i < IG_COUNT(places); i++) {
         const char *root = places[i].variable ? ig_setting(places[i].variable) : "";

@@ -1,0 +1,1 @@
+"""Beyond one machine, on Ray: ingot-batch and ingot-serve. docs/ray.md is their manual."""
