@@ -76,6 +76,7 @@ static const conv_case convs[] = {
     {{"depthwise 3x3", EVERY | SMALL, inner}, "?2 24 ?7 ?6", {24, WINDOW(.taps = {3}), .groups = 24}},
     {{"depthwise 5x5 stride 2", FP32 | FP16, inner}, "?1 72 ?15 ?18", {72, WINDOW(.taps = {5}, .stride = {2}), .groups = 72}},
     {{"depthwise large", FP32 | FP16, inner}, "?2 20 45 ?81", {20, WINDOW(.taps = {3}, .stride = {2}, .dilation = {2, 1}), .groups = 20}},
+    {{"depthwise of 8", FP16, inner}, "?2 8 ?5 ?32", {8, WINDOW(.taps = {3, 5}, .dilation = {1, 3}), .groups = 8}},
     {{"depthwise 7x7", FP16, inner}, "?2 16 ?9 ?14", {16, WINDOW(.taps = {7}), .groups = 16}},
     {{"depthwise uneven padding", FP16, inner}, "?1 32 ?20 ?22",
      {32, WINDOW(.taps = {3}, .stride = {2}, PADDED, .after = {1, 1}), .groups = 32}},

@@ -175,8 +175,4 @@ def same_result(got, want):
         return all(same_result(value, want[key]) for key, value in got.items())
     if isinstance(got, list | tuple):
         return len(got) == len(want) and all(map(same_result, got, want))
-    return (
-        abs(got - want) <= (0.051 if abs(got) > 1 else 1e-3)
-        if isinstance(got, float)
-        else got == want
-    )
+    return abs(got - want) <= 0.0051 if isinstance(got, float) else got == want

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import os
 import sys
 import tempfile
@@ -46,6 +47,7 @@ def _lines(blueprint: Blueprint, paths: list[str], most_pixels: int) -> Iterator
     settings = ray.data.DataContext.get_current()
     settings.execution_options.preserve_order = True
     settings.enable_progress_bars = sys.stderr.isatty()
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
     rows = [{"path": json.dumps(path)} for path in paths]
     pictures = ray.data.from_items(rows, override_num_blocks=-(-len(rows) // PICTURES_A_TASK))
     results = pictures.map_batches(
@@ -53,8 +55,8 @@ def _lines(blueprint: Blueprint, paths: list[str], most_pixels: int) -> Iterator
         fn_constructor_args=(blueprint, most_pixels),
         batch_size=PICTURES_A_TASK,
         compute=ray.data.ActorPoolStrategy(size=blueprint.workers),
-        max_restarts=-1,
-        max_task_retries=3,  # so that a picture that kills its worker cannot do so for ever
+        # A bound, so that a picture that kills its worker cannot do so for ever.
+        ray_remote_args_fn=lambda: {"max_task_retries": 3},
         **blueprint.resources,
     )
     return (row["line"] for row in results.iter_rows())

@@ -77,7 +77,7 @@ const ig_family *ig_conv_family_for(const ig_step *step, int tactic)
 }
 
 /* Costs are in the time of one vector's multiply-add. */
-static const double cost_to_fetch_a_byte = 0.25, cost_to_spread = 8, cost_to_gather = 6,
+static const double cost_to_fetch_a_byte = 0.5, cost_to_spread = 8, cost_to_gather = 6,
                     cost_to_turn_a_float = 2, cost_of_a_tap = 4;
 
 /* Results, in units of `side` along each of the last `tiled` axes. */

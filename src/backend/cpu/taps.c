@@ -12,6 +12,7 @@ ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const 
     const int64_t bytes = (int64_t)ingot_dtype_size(x->dtype);
     ig_geometry geometry = {.x = x->data,
                             .dtype = x->dtype,
+                            .span = 1,
                             .batch_stride = x->strides[0] * bytes,
                             .pixel_bytes = x->dims[1] * bytes};
     for (int i = 0; i < IG_MAX_SPATIAL; i++) {
@@ -30,6 +31,21 @@ ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const 
         axis->after = dim_values[window->after[spatial]];
     }
     return geometry;
+}
+
+int64_t ig_join_taps(ig_geometry *geometry)
+{
+    ig_window_axis *axis = &geometry->axes[LAST];
+    if (axis->in_stride != geometry->pixel_bytes || axis->dilation != 1) return 1;
+    geometry->span = axis->taps;
+    axis->taps = 1;
+    return geometry->span;
+}
+
+void ig_join_results(ig_geometry *geometry, int64_t count)
+{
+    geometry->span = geometry->axes[LAST].stride = count;
+    geometry->axes[LAST].out /= count;
 }
 
 int64_t ig_window_taps(const ig_window *window)
@@ -69,14 +85,14 @@ typedef struct {
 /* For a tap that starts at `source` along `row`, and is not wholly inside. */
 static const char *at_edge(filler *f, const char *row, int64_t source)
 {
-    if (!f->geometry->joins_rows) return f->padding;
+    const int64_t span = f->geometry->span;
     const ig_window_axis *axis = &f->geometry->axes[LAST];
     int64_t bytes = f->geometry->pixel_bytes;
-    int64_t first = ig_max(source, 0), end = ig_min(source + axis->taps, axis->in);
+    int64_t first = ig_max(source, 0), end = ig_min(source + span, axis->in);
     if (first >= end) return f->padding;
     char *patch = f->patches;
-    f->patches += axis->taps * bytes;
-    memcpy(patch, f->padding, axis->taps * bytes);
+    f->patches += span * bytes;
+    memcpy(patch, f->padding, span * bytes);
     memcpy(patch + (first - source) * bytes, row + first * bytes, (end - first) * bytes);
     return patch;
 }
@@ -100,7 +116,7 @@ static void fill_run(filler *f, const char *row, int64_t source, int64_t count, 
 {
     const ig_window_axis *axis = &f->geometry->axes[LAST];
     const int64_t stride = axis->stride, in_stride = axis->in_stride;
-    int64_t last_inside = axis->in - (f->geometry->joins_rows ? axis->taps : 1), first = 0;
+    int64_t last_inside = axis->in - f->geometry->span, first = 0;
     for (; first < count && source + first * stride < 0; first++)
         out[first] = at_edge(f, row, source + first * stride);
     for (; first < count && source + (count - 1) * stride > last_inside; count--)
@@ -115,7 +131,6 @@ ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t p
 {
     const ig_window_axis *depth = &geometry->axes[0], *height = depth + 1, *width = depth + 2;
     filler f = {geometry, padding, patches};
-    int64_t row_taps = geometry->joins_rows ? 1 : width->taps;
     ig_pixel pixel = ig_pixel_at(geometry, first_pixel);
     for (int64_t done = 0, count = 0; done < pixels; done += count) {
         count = ig_min(pixels - done, width->out - pixel.at[LAST]);
@@ -127,7 +142,7 @@ ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t p
                 bool inside = z >= 0 && z < depth->in && y >= 0 && y < height->in && width->in;
                 int64_t offset = pixel.image * geometry->batch_stride;
                 if (inside) offset += z * depth->in_stride + y * height->in_stride;
-                for (int64_t w = 0; w < row_taps; w++, out += pixels) {
+                for (int64_t w = 0; w < width->taps; w++, out += pixels) {
                     if (inside) {
                         fill_run(&f, geometry->x + offset, ig_source_of(width, pixel.at[LAST], w),
                                  count, out);
@@ -139,5 +154,5 @@ ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t p
         }
         ig_advance_pixel(geometry, &pixel, count);
     }
-    return (ig_taps){sources, pixels, depth->taps * height->taps * row_taps};
+    return (ig_taps){sources, pixels, depth->taps * height->taps * width->taps};
 }

@@ -17,8 +17,7 @@ typedef struct {
     ingot_dtype dtype;
     int64_t batch_stride, pixel_bytes;
     ig_window_axis axes[IG_MAX_SPATIAL];
-    /* The taps along the last axis lie end to end, and count as one. */
-    bool joins_rows;
+    int64_t span; /* neighbouring pixels that one tap reads; above 1, they lie end to end */
 } ig_geometry;
 
 typedef struct {
@@ -34,14 +33,19 @@ static inline int64_t ig_source_of(const ig_window_axis *axis, int64_t result, i
 /* `window` is NULL for one of a single tap. */
 ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const ig_tensor *result,
                              const int64_t *dim_values);
+/* Makes one tap of all those along the last axis, if their pixels lie end to end. Returns how many
+ * it now stands for. */
+int64_t ig_join_taps(ig_geometry *geometry);
+/* Makes one wide result of each `count` along the last axis, which has a stride of 1. */
+void ig_join_results(ig_geometry *geometry, int64_t count);
 int64_t ig_window_taps(const ig_window *window);
 /* Results are numbered in row-major order. */
 ig_pixel ig_pixel_at(const ig_geometry *geometry, int64_t number);
 /* `count` stays within the pixel's row, or just reaches its end. */
 void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t count);
 
-/* Fills `sources`, a pointer for each tap and pixel. Taps outside the input read `padding`. Joined
- * taps that are only partly outside are put together in `patches`, which has room for them all. */
+/* Fills `sources`, a pointer for each tap and pixel. Taps outside the input read `padding`. Those
+ * that are only partly outside are put together in `patches`, which has room for them all. */
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,
                      const char *padding, char *patches, const char **sources);
 

@@ -12,6 +12,31 @@ size_t ig_window_scratch_bytes(int64_t taps)
     return sizeof(ig_window_scratch) + taps * most_rows(taps) * sizeof(float *);
 }
 
+char *ig_after_sources(ig_window_scratch *scratch, int64_t taps)
+{
+    return (char *)(scratch->sources + taps * most_rows(taps));
+}
+
+/* It fills vectors, and shortens the table of taps. */
+static void join_pixels(ig_window_job *job, int64_t most_cols)
+{
+    ig_matrix_job *sink = &job->matrix;
+    const ig_window_axis *width = &job->geometry.axes[IG_MAX_SPATIAL - 1];
+    const int64_t cols = sink->matrix.cols;
+    if (!sink->is_direct || width->stride != 1 || width->in_stride != job->geometry.pixel_bytes ||
+        sink->origin.stride != cols * sink->finish.bytes ||
+        sink->origin.residual_stride != cols * sink->finish.residual_bytes)
+        return;
+    int64_t count = most_cols / cols;
+    while (count > 1 && (width->out % count || count * cols % sink->job.kernel->cpu->isa->lanes))
+        count--;
+    if (count <= 1) return;
+    ig_join_results(&job->geometry, count);
+    sink->matrix = (ig_extent){sink->matrix.rows / count, cols * count};
+    sink->origin.stride *= count;
+    sink->origin.residual_stride *= count;
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const ig_window_job *window = (const ig_window_job *)job;
@@ -27,13 +52,14 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     ig_end_block(&window->matrix, block, scratch->block, worker);
 }
 
-void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps,
+void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps, int64_t joined_cols,
                     const ig_operands *operands)
 {
     ig_job *base = &job->matrix.job;
     job->geometry = ig_make_geometry(window, operands->inputs, &base->output, operands->dim_values);
     job->packed = operands->packed;
     ig_bind_sink(&job->matrix);
+    join_pixels(job, joined_cols);
     ig_extent matrix = job->matrix.matrix;
     int64_t cols = ig_min(matrix.cols, IG_MAX_WINDOW_COLS);
     int64_t rows = ig_min(most_rows(taps), IG_BLOCK_FLOATS / 2 / cols);

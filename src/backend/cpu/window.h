@@ -28,8 +28,11 @@ struct ig_window_job {
 };
 
 size_t ig_window_scratch_bytes(int64_t taps);
-/* All but `prepare`. `window` may be NULL. */
-void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps,
+/* All but `prepare`. `window` may be NULL. Neighbouring pixels of few channels become one, of up to
+ * `joined_cols` columns, where they lie end to end. */
+void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps, int64_t joined_cols,
                     const ig_operands *operands);
+/* Of a worker's scratch: the end of its table of taps. */
+char *ig_after_sources(ig_window_scratch *scratch, int64_t taps);
 
 #endif

@@ -179,13 +179,12 @@ static void bind(ig_job *job, const ig_operands *operands)
     ig_tensor x = ig_bind_words(job, &conv->widening, operands);
     conv->geometry =
         ig_make_geometry(&step->node->conv.window, &x, &job->output, operands->dim_values);
-    const ig_window_axis *last = &conv->geometry.axes[IG_MAX_SPATIAL - 1];
-    conv->geometry.joins_rows = layout->may_join && last->in_stride == conv->geometry.pixel_bytes;
     ig_bind_sink(&conv->matrix);
 
-    int64_t joined = conv->geometry.joins_rows ? last->taps : 1, pixels_read = 1;
+    int64_t pixels_read = 1;
     for (int i = 0; i < IG_MAX_SPATIAL; i++)
         pixels_read *= ig_min(conv->geometry.axes[i].taps, conv->geometry.axes[i].stride);
+    int64_t joined = layout->may_join ? ig_join_taps(&conv->geometry) : 1;
     ig_product_shape shape = {.repeats = layout->groups,
                               .size = {conv->matrix.matrix.rows, layout->filters},
                               .taps = layout->taps / joined,

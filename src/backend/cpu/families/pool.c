@@ -51,7 +51,7 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 static void bind(ig_job *job, const ig_operands *operands)
 {
     const ig_window *window = &job->kernel->step.node->pool.window;
-    ig_bind_window((ig_window_job *)job, window, ig_window_taps(window), operands);
+    ig_bind_window((ig_window_job *)job, window, ig_window_taps(window), 0, operands);
     ((ig_window_job *)job)->prepare = prepare;
 }
 

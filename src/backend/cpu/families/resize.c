@@ -121,7 +121,7 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 
 static void bind(ig_job *job, const ig_operands *operands)
 {
-    ig_bind_window((ig_window_job *)job, NULL, tap_count(&job->kernel->step.node->resize),
+    ig_bind_window((ig_window_job *)job, NULL, tap_count(&job->kernel->step.node->resize), 0,
                    operands);
     ((ig_window_job *)job)->prepare = prepare;
 }

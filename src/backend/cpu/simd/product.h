@@ -39,8 +39,8 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
     }
 
     const ig_destination to = tile->to;
-    if (tile->cols == vectors * LANES && to.finish->is_simple && !to.scales) {
-        FINISH_SIMPLY(to, sums, LANES);
+    if ((vectors == 1 || tile->cols == vectors * LANES) && to.finish->is_simple && !to.scales) {
+        FINISH_SIMPLY(to, sums, vectors == 1 ? tile->cols : LANES);
         return;
     }
     vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];
