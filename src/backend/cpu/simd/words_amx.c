@@ -147,6 +147,18 @@ INLINE void multiply_panel(operands *o, const float *panel, float *sums, const b
     MEMORY_BARRIER();
 }
 
+/* Where the weights stay in the cache, the pixels are what comes from afar: those of the last tap.
+ */
+static void aim_at_pixels(const ig_square_block *block, int64_t row, operands *o)
+{
+    o->ahead_lines = 0;
+    if (row + PAIR > block->size.rows) return;
+    o->ahead = block->taps.sources[(block->taps.count - 1) * block->taps.stride + row];
+    o->ahead_lines =
+        ig_ceil_div(PAIR * block->depth / IG_LINE_FLOATS,
+                    ig_max(1, o->taps * o->steps * ig_ceil_div(block->size.cols, PAIR)));
+}
+
 INLINE void multiply_block(const ig_square_block *block, const bool is_bf16)
 {
     const int64_t words = block->taps.count * block->depth, steps = ig_ceil_div(words, IG_SQUARE);
@@ -165,6 +177,7 @@ INLINE void multiply_block(const ig_square_block *block, const bool is_bf16)
     for (int64_t row = 0; row < block->size.rows; row += PAIR) {
         ig_extent size = {ig_min(PAIR, block->size.rows - row), 0};
         find_strips(block, row, size.rows, &o);
+        if (!block->ahead_bytes) aim_at_pixels(block, row + PAIR, &o);
         for (int64_t col = 0; col < block->size.cols; col += PAIR) {
             size.cols = ig_min(PAIR, block->size.cols - col);
             ig_move_destination(&to, &block->to, row, col);
