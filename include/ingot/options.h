@@ -7,7 +7,8 @@
 
 typedef struct ingot_options ingot_options;
 
-/* On the CPU every float precision means FP32 arithmetic. Float sums are FP32 everywhere. */
+/* A CPU computes floats in FP32, or in BF16 where it has instructions for that. Float sums are FP32
+ * everywhere. */
 typedef enum {
     INGOT_PRECISION_DEFAULT =
         0, /* the model's own types, with TF32 products where a GPU has them */

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cpu_targets
 from results import Row
 from targets import GROUPS, mean_row, parse_cases
 from workloads import Workload, output_error, parse_workloads
@@ -67,3 +68,18 @@ def test_the_mean_needs_every_workload():
     for ratio in (0.01, None):
         rows[0].ratio = ratio
         assert mean_row(rows).misses
+
+
+def test_the_groups_on_the_cpu():
+    cases = cpu_targets.parse_cases([])
+    assert len(cases) == len(set(cases)) == 31
+    cases = cpu_targets.parse_cases(["batches", "unet@bf16", "selfie@avx2"])
+    targets = {str(case): (case.least_ratio, case.precision, case.isa) for case in cases}
+    assert targets["unet:1"] == (1, "fp32", None) and targets["unet:10"] == (None, "fp32", None)
+    assert targets["unet:1@bf16"] == (1, "bf16", None) and targets["selfie:1@avx2"] == (
+        None,
+        "fp32",
+        "avx2",
+    )
+    with pytest.raises(ValueError, match="unet@mma"):
+        cpu_targets.parse_cases(["unet@mma"])
