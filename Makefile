@@ -17,6 +17,8 @@ TOOLS = PATH="$(VIRTUAL_ENV)/bin:$$PATH"
 PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 OLD_NVRTC = build/old-nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2
+FUZZ_SECONDS ?= 600
+THREAD_TESTS = engine_context_test engine_stop_test vision_detect_test
 CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
 # For a Python that loads the library. It never frees all of its own memory.
 WITH_ASAN = ASAN_OPTIONS=detect_leaks=0 \
@@ -26,7 +28,7 @@ WITH_ASAN = ASAN_OPTIONS=detect_leaks=0 \
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --timeout 600
 
-.PHONY: all install deb setup demo test test-full test-arm test-gpu bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all install deb setup demo test test-full test-arm test-threads test-gpu fuzz bench lint lint-format lint-python lint-tidy format clean
 
 all:
 	$(call compile,build)
@@ -54,7 +56,7 @@ test: setup $(call needs,test)
 	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow' tests/python
 	INGOT_BUILD_DIR=build-asan $(WITH_ASAN) $(PYTEST) -m 'not slow' tests/package
 
-test-full: test test-arm $(call needs,bench) $(call needs,tensorflow) $(call needs,cluster) $(OLD_NVRTC)
+test-full: test test-arm test-threads $(call needs,bench) $(call needs,tensorflow) $(call needs,cluster) $(OLD_NVRTC)
 	$(call compile,build,$(CHECKED))
 	$(call ctest,build)
 	for card in 53 61 75; do INGOT_NVRTC=$(CURDIR)/$(OLD_NVRTC) \
@@ -66,6 +68,19 @@ test-arm:
 	@scripts/setup.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	$(call compile,build-arm,$(CHECKED) -DINGOT_PROGRAMS=OFF --toolchain cmake/aarch64.cmake)
 	cd build-arm && ctest -j $(JOBS) --output-on-failure -R harness_cpu
+
+# Contexts that share an engine, and the vision pipelines' helpers, under ThreadSanitizer.
+test-threads: setup
+	cmake -B build-tsan $(CHECKED) -DCMAKE_C_FLAGS="-g1 -fsanitize=thread" --log-level=WARNING
+	cmake --build build-tsan -j $(JOBS) --target $(THREAD_TESTS)
+	for test in $(THREAD_TESTS); do INGOT_TEST_DEVICES=cpu setarch -R build-tsan/tests/$$test || exit; done
+
+fuzz: all $(call needs,test)
+	@scripts/setup.sh clang libclang-rt-dev
+	CC=clang cmake -B build-fuzz -DINGOT_TESTS=ON -DINGOT_SANITIZE=ON -DINGOT_FUZZ=ON --log-level=WARNING
+	cmake --build build-fuzz -j $(JOBS) --target ingot_fuzzer
+	PYTHONPATH=bench $(PYTHON) tests/python/fuzz_seeds.py build-fuzz/seeds
+	scripts/fuzz.sh build-fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 test-gpu: $(if $(PREBUILT),,setup) $(call needs,test)
 	$(if $(PREBUILT),,$(call compile,build,$(CHECKED)))
@@ -95,7 +110,7 @@ format: $(call needs,lint)
 	$(PYTHON) -m ruff format
 
 clean:
-	rm -rf build build-asan build-arm build-lint
+	rm -rf build build-asan build-arm build-tsan build-fuzz build-lint
 
 # Apart from the other packages, where Ingot would find it by itself.
 $(OLD_NVRTC): requirements/old-nvrtc.txt | $(call needs,test)

@@ -67,6 +67,15 @@ INGOT_API ingot_status ingot_context_read_output(ingot_context *context, size_t 
 INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *stream,
                                              ingot_error *error);
 
+/* Each later run that lasts longer fails with INGOT_CANCELLED; 0 (the default) for no limit. A run
+ * stops at its next branch or trip of a loop, and on a CPU at its next layer. The context stays
+ * usable, and its outputs hold nothing of use. */
+INGOT_API ingot_status ingot_context_set_timeout(ingot_context *context, double seconds,
+                                                 ingot_error *error);
+/* Stops the run in progress likewise, or else the next. Any thread or signal handler may call it.
+ */
+INGOT_API void ingot_context_cancel(ingot_context *context);
+
 /* ---- Looking inside; each needs the shapes of all inputs ---- */
 
 /* Bytes that the intermediate tensors and scratch space take at the current shapes. */

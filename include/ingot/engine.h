@@ -25,7 +25,7 @@ typedef struct {
     const char *device_name;
     int threads;
     ingot_precision precision;
-    bool rebuilt;           /* the file had no plan for this device */
+    bool rebuilt;           /* the file had no plan for this device, or it was ignored */
     size_t weight_bytes;    /* packed weights and constants on the device */
     const char *why_no_gpu; /* NULL unless the device "auto" had to take the CPU */
     ingot_peak_rates peak;

@@ -19,6 +19,7 @@
 #include "ingot/edit.h"
 #include "ingot/engine.h"
 #include "ingot/layers.h"
+#include "ingot/limits.h"
 #include "ingot/network.h"
 #include "ingot/options.h"
 #include "ingot/plugin.h"

@@ -60,6 +60,10 @@ INGOT_API void ingot_options_set_log(ingot_options *options, ingot_log_fn log, v
 INGOT_API void ingot_options_set_progress(ingot_options *options, ingot_progress_fn progress,
                                           void *user);
 
+/* For loading an engine from a stranger: its plans, which hold compiled GPU code, are ignored and
+ * one is built from its graph. Saving the engine then leaves them out. */
+INGOT_API void ingot_options_set_rebuild(ingot_options *options, bool rebuild);
+
 /* ---- For choosing tactics, whenever a plan is built ---- */
 
 /* 0 times nothing and takes the cost model's choice; 1 times its best few; 2, the default, all that

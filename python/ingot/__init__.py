@@ -9,7 +9,7 @@ from ingot._native import api as _api
 from ingot.calibration import CalibratedLayer, Calibration, CheckedTensor, Verification, calibrate
 from ingot.context import Context, Layer
 from ingot.dlpack import Array
-from ingot.engine import Engine, build, load, load_plugin
+from ingot.engine import Engine, build, load, load_plugin, set_limit
 from ingot.errors import (
     CancelledError,
     DeviceError,
@@ -68,4 +68,5 @@ __all__ = [
     "calibrate",
     "load",
     "load_plugin",
+    "set_limit",
 ]

@@ -223,6 +223,14 @@ class Context:
                 api.context_read_output(self.handle, index, *room)
         return outputs
 
+    def set_timeout(self, seconds: float) -> None:
+        """A later call that lasts longer raises CancelledError; 0 for no limit."""
+        api.context_set_timeout(self.handle, seconds)
+
+    def cancel(self) -> None:
+        """From any thread: the call in progress, or else the next, raises CancelledError."""
+        api.context_cancel(self.handle)
+
     def layers(self, shapes: Mapping[str, Sequence[int]] | None = None) -> list[Layer]:
         """At these shapes of the inputs, and otherwise those of the last run."""
         for index, port in enumerate(self._inputs):

@@ -142,3 +142,10 @@ def load(source: FilePath | bytes, **options: "Unpack[Options]") -> Engine:
 def load_plugin(path: FilePath) -> None:
     """A library of custom operators, for the whole process."""
     api.plugin_load(encode(path))
+
+
+def set_limit(name: str, value: int) -> None:
+    """One of those in ingot/limits.h, such as "file-bytes", for the whole process."""
+    if value < 0:
+        raise ValueError(f"a limit cannot be {value}")
+    api.limit_set(result_of(ctypes.c_int, api.limit_from_name, encode(name)), value)

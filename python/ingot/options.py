@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     threads: int
     cuda_tier: str
     cache_dir: FilePath
+    rebuild: bool
     optimization_level: int
     timing_cache: FilePath
     workspace_limit: int

@@ -1,5 +1,7 @@
 #include "base/blob.h"
 
+#include "base/limits.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -33,6 +35,7 @@ static ingot_status map_open_file(int file, ig_blob **out, ingot_error *error)
     if (fstat(file, &info) != 0) return IG_FAIL(error, INGOT_IO_ERROR, "%s", strerror(errno));
     if (S_ISDIR(info.st_mode)) return IG_FAIL(error, INGOT_IO_ERROR, "it is a folder, not a file");
     if (!S_ISREG(info.st_mode)) return IG_FAIL(error, INGOT_IO_ERROR, "it is not a regular file");
+    IG_TRY(ig_check_limit(INGOT_LIMIT_FILE_BYTES, (double)info.st_size, error));
     ig_blob *blob = ig_blob_create(0);
     if (!blob) return IG_NO_MEMORY(error);
     if (info.st_size > 0) {

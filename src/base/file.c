@@ -22,39 +22,73 @@ static bool write_piece(int file, ig_bytes piece)
     return true;
 }
 
-/* Closes the file. Returns 0 or an errno. */
+/* Returns 0 or an errno. */
 static int write_all(int file, const ig_bytes *pieces, size_t count, bool durable)
 {
     int cause = 0;
     for (size_t i = 0; i < count && !cause; i++)
         if (!write_piece(file, pieces[i])) cause = errno;
     if (!cause && durable && fsync(file) != 0) cause = errno;
-    if (close(file) != 0 && !cause) cause = errno;
     return cause;
+}
+
+static int close_after(int file, int cause)
+{
+    return close(file) != 0 && !cause ? errno : cause;
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+static bool name_temporary(const char *path, char name[PATH_MAX])
+{
+    static atomic_uint serial;
+    errno = ENAMETOOLONG;
+    return snprintf(name, PATH_MAX, "%.*s.ingot-%d-%u.tmp", folder_length(path), path,
+                    (int)getpid(), atomic_fetch_add(&serial, 1)) < PATH_MAX;
 }
 
 int ig_file_open_temporary(const char *path, char name[PATH_MAX])
 {
-    static atomic_uint serial;
-    const char *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)(slash - path) + 1 : 0;
-    for (;;) {
-        if (snprintf(name, PATH_MAX, "%.*s.ingot-%d-%u.tmp", folder_length, path, (int)getpid(),
-                     atomic_fetch_add(&serial, 1)) >= PATH_MAX) {
-            errno = ENAMETOOLONG;
-            return -1;
-        }
+    while (name_temporary(path, name)) {
         int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (file >= 0 || errno != EEXIST) return file;
     }
+    return -1;
+}
+
+enum { NEEDS_A_NAME = -1 };
+
+/* A file that gets its temporary name only once it is whole, so that a kill leaves nothing. Not
+ * every system has those. */
+static int write_nameless(const char *path, const ig_bytes *pieces, size_t count, bool durable,
+                          char name[PATH_MAX])
+{
+    snprintf(name, PATH_MAX, "%.*s.", folder_length(path), path);
+    int file = open(name, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (file < 0) return NEEDS_A_NAME;
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    int cause = write_all(file, pieces, count, durable);
+    if (!cause && !(name_temporary(path, name) &&
+                    linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0))
+        cause = NEEDS_A_NAME;
+    if (cause) *name = '\0';
+    return close_after(file, cause);
 }
 
 static int write_and_rename(const char *path, const ig_bytes *pieces, size_t count, bool durable)
 {
     char temporary[PATH_MAX];
-    int file = ig_file_open_temporary(path, temporary);
-    if (file < 0) return errno;
-    int cause = write_all(file, pieces, count, durable);
+    int cause = write_nameless(path, pieces, count, durable, temporary);
+    if (cause == NEEDS_A_NAME) {
+        int file = ig_file_open_temporary(path, temporary);
+        if (file < 0) return errno;
+        cause = close_after(file, write_all(file, pieces, count, durable));
+    }
     if (!cause && rename(temporary, path) != 0) cause = errno;
     if (cause) unlink(temporary);
     return cause;
@@ -68,7 +102,7 @@ ingot_status ig_file_write(const char *path, const ig_bytes *pieces, size_t coun
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
         /* A rename would replace a device such as /dev/null. */
         int file = open(path, O_WRONLY | O_CLOEXEC);
-        cause = file < 0 ? errno : write_all(file, pieces, count, false);
+        cause = file < 0 ? errno : close_after(file, write_all(file, pieces, count, false));
     } else {
         cause = write_and_rename(path, pieces, count, durable);
     }

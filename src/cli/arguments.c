@@ -1,5 +1,6 @@
 #include "arguments.h"
 
+#include "text.h"
 #include "vision/flags.h"
 
 #include <ctype.h>
@@ -21,6 +22,9 @@ typedef enum {
     CUDA_TIER,
     THREADS,
     PLUGIN,
+    REBUILD,
+    LIMIT,
+    TIMEOUT,
     OPT_LEVEL,
     TIMING_CACHE,
     WORKSPACE,
@@ -57,6 +61,10 @@ static const cli_option known_options[] = {
     {CUDA_TIER, CLI_EVERY, "--cuda-tier", "TIER", "best, or as an older GPU: mma, turing or plain"},
     {THREADS, CLI_EVERY, "--threads", "N", "CPU threads; default: one a core"},
     {PLUGIN, CLI_EVERY, "--plugin", "FILE", "load a library of custom operators; repeatable"},
+    {REBUILD, CLI_BUILDS, "--rebuild", NULL, "ignore an engine's compiled code, and build it anew"},
+    {LIMIT, CLI_EVERY, "--limit", "NAME=SIZE",
+     "file-bytes, nodes, constant-bytes or folding-steps; repeatable"},
+    {TIMEOUT, TAKES_INPUTS, "--timeout", "SECONDS", "give up on a run that lasts longer"},
     {OPT_LEVEL, CLI_BUILDS, "--opt-level", "0|1|2|3",
      "how many tactics to time, from none to all; default: 2"},
     {TIMING_CACHE, CLI_BUILDS, "--timing-cache", "FILE",
@@ -199,20 +207,43 @@ static ingot_status set_number(ingot_status (*set)(ingot_options *, int, ingot_e
     return set(options, (int)number, error);
 }
 
-static ingot_status set_workspace(ingot_options *options, const char *value, ingot_error *error)
+/* A whole number, which K, M or G may follow. */
+static bool read_size(const char *text, size_t *size, bool *has_unit)
 {
     static const char units[] = "KMG";
-    const char *rest = value;
-    int64_t count = 0;
-    bool valid = cli_read_count(&rest, &count);
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    int64_t count;
+    if (!cli_read_count(&text, &count)) return false;
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
     int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    *has_unit = unit != NULL;
+    *size = (size_t)count << shift;
+    return text[*has_unit] == '\0' && count <= INT64_MAX >> shift;
+}
+
+static ingot_status set_limit(const cli_option *known, const char *value, ingot_error *error)
+{
+    const char *equals = strchr(value, '=');
+    size_t size;
+    bool has_unit;
+    if (!equals || !read_size(equals + 1, &size, &has_unit))
+        return refuse_value(known, value, error);
+    cli_phrase name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)(equals - value), value);
+    ingot_limit limit;
+    CLI_TRY(ingot_limit_from_name(name.text, &limit, error));
+    return ingot_limit_set(limit, size, error);
+}
+
+static ingot_status set_workspace(ingot_options *options, const char *value, ingot_error *error)
+{
+    size_t size;
+    bool has_unit;
     /* A bare number may have been meant as megabytes. */
-    if (!valid || (unit ? rest[1] != '\0' : *rest || count > 0) || count > INT64_MAX >> shift)
+    if (!read_size(value, &size, &has_unit) || (size > 0 && !has_unit))
         return CLI_FAIL(
             error, "--workspace takes 0 or a whole number with K, M or G, such as 64M, not '%s'",
             value);
-    ingot_options_set_workspace_limit(options, (size_t)count << shift);
+    ingot_options_set_workspace_limit(options, size);
     return INGOT_OK;
 }
 
@@ -276,6 +307,11 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
     case DEVICE: return ingot_options_set_device(options, value, error);
     case CUDA_TIER: return set_cuda_tier(options, value, error);
     case PLUGIN: return ingot_plugin_load(value, error);
+    case LIMIT: return set_limit(known, value, error);
+    case REBUILD: ingot_options_set_rebuild(options, true); break;
+    case TIMEOUT:
+        if (read_amount(value, &arguments->timeout)) break;
+        return CLI_FAIL(error, "--timeout takes a number of seconds, not '%s'", value);
     case THREADS: return set_number(ingot_options_set_threads, options, known, value, error);
     case OPT_LEVEL:
         return set_number(ingot_options_set_optimization_level, options, known, value, error);

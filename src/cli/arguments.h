@@ -61,7 +61,7 @@ typedef struct {
     const char *needs_calibration; /* a flag that was given, and means nothing without one */
     ingot_precision precision;
     cli_vision_flags *vision;
-    double duration, tolerance;
+    double duration, tolerance, timeout;
     cli_verbosity verbosity;
     bool json, profile, help;
 } cli_arguments;

@@ -41,6 +41,7 @@ struct ingot_context {
     int64_t *readback;
 
     ig_queue queue;
+    ig_stop stop;
     ig_event *last_run;
     bool pending; /* `last_run` may not have been reached */
 

@@ -58,6 +58,7 @@ static ingot_status submit(ingot_context *context, const request *r, ingot_error
     const ig_run run = {.runner = context->runner,
                         .scratch = &context->scratch,
                         .queue = &context->queue,
+                        .stop = &context->stop,
                         .stream = r->stream,
                         .readback = context->readback,
                         .captured = r->captured};
@@ -111,6 +112,20 @@ ingot_status ingot_context_enqueue(ingot_context *context, void *stream, ingot_e
     bool blocking = context->device->kind == INGOT_DEVICE_CPU;
     return serve(context, (request){.work = run_once, .stream = stream, .blocking = blocking},
                  error);
+}
+
+ingot_status ingot_context_set_timeout(ingot_context *context, double seconds, ingot_error *error)
+{
+    IG_REQUIRE(error, context);
+    if (!(seconds >= 0))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a timeout cannot be %g seconds", seconds);
+    context->stop.timeout = seconds;
+    return INGOT_OK;
+}
+
+void ingot_context_cancel(ingot_context *context)
+{
+    if (context) context->stop.cancelled = true;
 }
 
 ingot_status ingot_context_time(ingot_context *context, int runs, double *milliseconds,

@@ -15,6 +15,7 @@ struct ingot_engine {
     ingot_engine_info info;
     /* The portable part. A loaded engine has a file; a built one the other two. */
     ig_container file;
+    bool distrusts_plans; /* those of the file */
     ig_text encoded_recipe;
     ig_graph *imported; /* NULL if stripped */
 };

@@ -1,4 +1,5 @@
 #include "base/cache.h"
+#include "base/limits.h"
 #include "engine/arguments.h"
 #include "engine/engine.h"
 #include "engine/plan_format.h"
@@ -83,7 +84,10 @@ static void load_cached_plan(loader *l, ig_device *device)
 static ingot_status find_plan(ig_device *device, void *user, ingot_error *error)
 {
     loader *l = user;
-    IG_TRY(load_own_plan(l, device, error));
+    if (l->options->rebuild)
+        ig_error_set(&l->misfit, INGOT_UNAVAILABLE, "its plans are to be ignored");
+    else
+        IG_TRY(load_own_plan(l, device, error));
     l->engine->info.rebuilt = !l->engine->plan;
     if (l->engine->plan) return INGOT_OK;
     if (!l->stored_graph)
@@ -169,7 +173,8 @@ static ingot_status load(loader *l, ig_range file, ingot_error *error)
     IG_TRY(ig_choose_device(l->options, find_plan, l, &engine->device, error));
     bool cached = engine->plan != NULL;
     if (!engine->plan) IG_TRY(rebuild_plan(l, error));
-    if (engine->info.rebuilt)
+    engine->distrusts_plans = l->options->rebuild;
+    if (engine->info.rebuilt && !l->options->rebuild)
         ig_log(&l->options->logger, INGOT_LOG_WARNING, "the engine rebuilt its plan%s, because %s",
                cached ? " earlier, and took it from the cache" : "", l->misfit.message);
     IG_TRY(ig_engine_describe(engine, &l->recipe, &l->options->logger, error));
@@ -182,7 +187,8 @@ static ingot_status load_file(ig_range file, const ingot_options *options, ingot
 {
     char room[PATH_MAX];
     loader l = {.engine = ig_engine_create(), .options = ig_options_or_defaults(options)};
-    l.cache_folder = ig_cache_folder(l.options, room);
+    /* A stranger's graph could be made to have the key of another's cached plan. */
+    l.cache_folder = l.options->rebuild ? "" : ig_cache_folder(l.options, room);
     ingot_status status = l.engine ? load(&l, file, error) : IG_NO_MEMORY(error);
     ig_recipe_free(&l.recipe);
     ig_blob_release(file.blob);
@@ -212,6 +218,7 @@ ingot_status ingot_engine_load_memory(const void *bytes, size_t size, const ingo
     IG_REQUIRE(error, out);
     *out = NULL;
     if (size) IG_REQUIRE(error, bytes);
+    IG_TRY(ig_check_limit(INGOT_LIMIT_FILE_BYTES, (double)size, error));
     ig_range file = ig_range_create(size);
     if (!file.blob) return IG_NO_MEMORY(error);
     if (size) memcpy(ig_range_data(file), bytes, size);

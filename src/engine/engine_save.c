@@ -43,7 +43,8 @@ static ingot_status save(draft_list *list, const ingot_engine *engine, const cha
     if (!file->blob) IG_TRY(add_portable_part(list, engine, error));
     for (size_t i = 0; i < file->count; i++) {
         const ig_section *kept = &file->sections[i];
-        if (!ig_plan_fits(kept, engine->device))
+        bool distrusted = engine->distrusts_plans && kept->entry.kind == IG_SECTION_PLAN;
+        if (!distrusted && !ig_plan_fits(kept, engine->device))
             IG_TRY(add_bytes(list, &kept->entry, ig_range_bytes(kept->bytes), error));
     }
     ig_section_entry plan = {.kind = IG_SECTION_PLAN, .plan_format = IG_PLAN_FORMAT};

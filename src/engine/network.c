@@ -1,5 +1,6 @@
 #include "engine/network.h"
 
+#include "base/limits.h"
 #include "engine/arguments.h"
 #include "graph/edit.h"
 #include "import/import.h"
@@ -66,6 +67,7 @@ ingot_status ingot_network_load_memory(const void *bytes, size_t size, ingot_net
     IG_REQUIRE(error, out);
     *out = NULL;
     if (size) IG_REQUIRE(error, bytes);
+    IG_TRY(ig_check_limit(INGOT_LIMIT_FILE_BYTES, (double)size, error));
     ig_blob *file = ig_blob_copy(bytes, size);
     return file ? import(file, NULL, out, error) : IG_NO_MEMORY(error);
 }

@@ -190,6 +190,11 @@ void ingot_options_set_strip(ingot_options *options, bool strip)
     if (options) options->recipe.strip = strip;
 }
 
+void ingot_options_set_rebuild(ingot_options *options, bool rebuild)
+{
+    if (options) options->rebuild = rebuild;
+}
+
 const ingot_options *ig_options_or_defaults(const ingot_options *options)
 {
     static const ingot_options defaults;

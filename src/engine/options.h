@@ -22,7 +22,7 @@ struct ingot_options {
     ig_device_choice device;
     int device_index, threads;
     ingot_cuda_tier tier;
-    bool has_tier;
+    bool has_tier, rebuild;
     ig_device *shared_device; /* wins over all those */
     char *cache_dir;          /* NULL for the default */
     char *timing_cache;       /* NULL or "" for none */

@@ -33,6 +33,7 @@ ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream
     for (int repeat = 0; repeat < batch->repeats; repeat++) {
         for (const ig_launch *at = batch->launches; at < batch->launches + batch->count; at++) {
             if (at->skip) continue;
+            if (batch->stop) IG_TRY(ig_stop_check(batch->stop, error));
             bool marked = ig_nvtx_push(at->step);
             ingot_status status =
                 ig_step_calls(device, at->step)->launch(at->kernel, at->state, stream, error);

@@ -3,6 +3,7 @@
 #define IG_ENGINE_QUEUE_H
 
 #include "backend/backend.h"
+#include "engine/stop.h"
 
 typedef struct {
     const ig_step *step;
@@ -17,6 +18,7 @@ typedef struct {
     size_t count;
     int repeats;
     ig_recording *recording; /* of all that; or NULL, to launch one by one */
+    ig_stop *stop;           /* checked before each such launch; may be NULL */
 } ig_batch;
 
 typedef struct {

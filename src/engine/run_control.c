@@ -173,6 +173,7 @@ static ingot_status run_loop(const ig_run *run, const ig_passage *passage, ingot
 static ingot_status run_passages(const ig_run *run, const ig_passage *passage, ingot_error *error)
 {
     for (;; passage = passage->next) {
+        IG_TRY(ig_stop_check(run->stop, error));
         IG_TRY(ig_run_segment(run, passage->segment, error));
         if (!passage->control) return INGOT_OK;
         switch (passage->control->op) {
@@ -186,6 +187,7 @@ static ingot_status run_passages(const ig_run *run, const ig_passage *passage, i
 ingot_status ig_run_schedule(const ig_run *run, ingot_error *error)
 {
     const ig_passage *start = run->runner->variant->schedule.start;
+    ig_stop_begin_run(run->stop);
     if (!run->captured || !start->control) return run_passages(run, start, error);
     ig_error_set(error, INGOT_UNSUPPORTED,
                  "it makes a decision during the run, so the stream cannot be captured");

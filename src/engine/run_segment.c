@@ -122,7 +122,7 @@ static ingot_status time_layers(const ig_run *run, const ig_segment *segment,
 {
     for (size_t i = segment->first_step; i < segment->first_step + segment->step_count; i++) {
         if (run->runner->launches[i].skip) continue;
-        ig_batch batch = {&run->runner->launches[i], 1, 1, NULL};
+        ig_batch batch = {.launches = &run->runner->launches[i], .count = 1, .repeats = 1};
         ingot_status status = state->timed
                                   ? ig_batch_run(run->runner->device, &batch, run->stream, error)
                                   : time_layer(run->queue, &batch, &run->step_times[i], error);
@@ -142,7 +142,10 @@ ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error)
     IG_TRY(ig_size_segment(runner, index, error));
     if (segment->step_count == 0) return INGOT_OK;
     IG_TRY(find_addresses(run, segment, state, error));
-    ig_batch direct = {runner->launches + segment->first_step, segment->step_count, 1, NULL};
+    ig_batch direct = {.launches = runner->launches + segment->first_step,
+                       .count = segment->step_count,
+                       .repeats = 1,
+                       .stop = runner->device->kind == INGOT_DEVICE_CPU ? run->stop : NULL};
     if (run->captured || run->layer_times || !runner->device->calls->record_begin) {
         IG_TRY(bind_launches(runner, segment, state, error));
         return run->layer_times ? time_layers(run, segment, state, error)

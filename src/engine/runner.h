@@ -45,6 +45,7 @@ typedef struct {
     ig_runner *runner;
     ig_area *scratch; /* shared by all segments */
     const ig_queue *queue;
+    ig_stop *stop;
     void *stream;
     int64_t *readback;   /* pinned, with room for the schedule's `most_sizes` */
     bool captured;       /* by the caller's CUDA graph */

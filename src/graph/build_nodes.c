@@ -1,4 +1,5 @@
 /* Appending nodes as they are: any node, and the leaves. */
+#include "base/limits.h"
 #include "graph/building.h"
 
 /* How far back to look for a blob that is already held. Holding one twice does no harm. */
@@ -21,9 +22,19 @@ static bool check_type(ig_builder *b, const ig_type *type)
     return !problem;
 }
 
+static bool check_limit(ig_builder *b, ingot_limit limit, double amount)
+{
+    if (ig_within_limit(limit, amount)) return true;
+    ingot_error error = {0};
+    ingot_status status = ig_check_limit(limit, amount, &error);
+    ig_builder_fail(b, status, "%s", error.message);
+    return false;
+}
+
 ig_value *ig_new_value(ig_builder *b, const ig_type *type, ig_node *node, bool varies)
 {
-    ig_value *value = check_type(b, type) ? ig_builder_alloc(b, 1, sizeof *value) : NULL;
+    bool fits = check_type(b, type) && check_limit(b, INGOT_LIMIT_NODES, b->graph->value_count + 1);
+    ig_value *value = fits ? ig_builder_alloc(b, 1, sizeof *value) : NULL;
     if (!value) return &b->placeholder;
     *value = (ig_value){.id = b->graph->value_count++,
                         .varies = varies || !ig_static_shape(b->dims, type, NULL),
@@ -140,7 +151,9 @@ ig_value *ig_const_new(ig_builder *b, const ig_type *type, void **data)
 {
     *data = NULL;
     size_t bytes;
-    if (!check_static(b, type, &bytes)) return &b->placeholder;
+    if (!check_static(b, type, &bytes) ||
+        !check_limit(b, INGOT_LIMIT_CONSTANT_BYTES, (double)bytes))
+        return &b->placeholder;
     ig_blob *blob = ig_blob_create(bytes);
     if (!blob)
         return ig_builder_fail(b, INGOT_OUT_OF_MEMORY, "out of memory for a constant of shape %s",

@@ -1,7 +1,10 @@
 /* Turning a value that does not vary into a constant. */
+#include "base/limits.h"
 #include "graph/evaluate.h"
 #include "graph/pointer_map.h"
 #include "graph/reference.h"
+
+#include <math.h>
 
 /* An ancestor of the value. */
 typedef struct visit {
@@ -94,10 +97,55 @@ static ingot_status run(folder *f, const ig_dims *pool, visit *v)
     return INGOT_OK;
 }
 
+static double product_of(const ig_dims *pool, const ig_dim *dims, int count)
+{
+    double product = 1;
+    for (int i = 0; i < count; i++) product *= (double)ig_dim_const_or(pool, dims[i], 0);
+    return product;
+}
+
+static double count_from(const ig_dims *pool, const ig_value *x, int axis)
+{
+    return product_of(pool, x->type.dims + axis, x->type.rank - axis);
+}
+
+double ig_folding_steps(const ig_dims *pool, const ig_node *node)
+{
+    double count = count_from(pool, node->outputs[0], 0);
+    ig_value *const *inputs = node->inputs;
+    switch (node->op) {
+    case IG_OP_CONST:
+    case IG_OP_VIEW: return 0;
+    case IG_OP_REDUCE: return count * product_of(pool, node->reduce.extents, node->reduce.rank);
+    case IG_OP_MATMUL: return count * count_from(pool, inputs[0], inputs[0]->type.rank - 1);
+    case IG_OP_CONV: return count * count_from(pool, inputs[1], 1);
+    case IG_OP_ATTENTION: return count * count_from(pool, inputs[1], inputs[1]->type.rank - 2);
+    case IG_OP_POOL:
+        for (int i = 0; i < node->pool.window.rank; i++) count *= (double)node->pool.window.taps[i];
+        return count;
+    default: return node->input_count ? fmax(count, count_from(pool, inputs[0], 0)) : count;
+    }
+}
+
+static ingot_status check_limits(folder *f, const ig_dims *pool, const visit *root)
+{
+    double steps = 0;
+    for (const visit *v = f->first; v; v = v->later) {
+        const ig_node *node = v->node;
+        steps += ig_folding_steps(pool, node);
+        if (node->op == IG_OP_CONST || (node->op == IG_OP_VIEW && v != root)) continue;
+        const ig_value *result = node->outputs[0];
+        double bytes = count_from(pool, result, 0) * (double)ingot_dtype_size(result->type.dtype);
+        IG_TRY(ig_check_limit(INGOT_LIMIT_CONSTANT_BYTES, bytes, &f->error));
+    }
+    return ig_check_limit(INGOT_LIMIT_FOLDING_STEPS, steps, &f->error);
+}
+
 static ingot_status fold(folder *f, ig_builder *b, const ig_value *x, ig_value **out)
 {
     visit *root = list_ancestors(f, x->node);
     if (!root) return IG_NO_MEMORY(&f->error);
+    IG_TRY(check_limits(f, b->dims, root));
     for (visit *v = f->first; v; v = v->later) IG_TRY(run(f, b->dims, v));
     ig_held *result = result_for(root, x);
     IG_TRY(ig_make_dense(result, &f->error));

@@ -6,6 +6,8 @@
 
 /* Folding may not turn a small model into a large engine. */
 enum { MAX_ELEMENTS_FROM_NOTHING = 1 << 20 };
+/* The reference evaluator is slow, so a large product of constants is left to the device. */
+enum { MAX_EXTRA_STEPS = 1 << 27 };
 
 static int64_t static_count(ig_dims *pool, const ig_type *type)
 {
@@ -26,7 +28,9 @@ static ig_value *fold_if_constant(ig_builder *b, ig_value *value)
     int64_t allowed = MAX_ELEMENTS_FROM_NOTHING, count = static_count(b->dims, &value->type);
     for (int i = 0; i < node->input_count; i++)
         allowed += static_count(b->dims, &ig_const_behind(node->inputs[i])->outputs[0]->type);
-    ig_value *folded = count >= 0 && count <= allowed ? ig_fold(b, value) : NULL;
+    bool cheap = count >= 0 && count <= allowed &&
+                 ig_folding_steps(b->dims, node) <= (double)allowed + MAX_EXTRA_STEPS;
+    ig_value *folded = cheap ? ig_fold(b, value) : NULL;
     return folded ? folded : value;
 }
 

@@ -71,7 +71,8 @@ static ingot_status run_on_each_image(ig_device *device, const step_trials *step
     for (size_t run = 0; run < IG_COUNT(memory->images); run++) {
         uint8_t *host = memory->images[run];
         IG_TRY(ig_copy_now(device, image.data, host, memory->image_bytes, IG_TO_DEVICE, error));
-        IG_TRY(ig_batch_run(device, &(ig_batch){&launch, 1, 1, NULL}, NULL, error));
+        IG_TRY(ig_batch_run(device, &(ig_batch){.launches = &launch, .count = 1, .repeats = 1},
+                            NULL, error));
         IG_TRY(ig_copy_now(device, host, image.data, memory->image_bytes, IG_TO_HOST, error));
     }
     return INGOT_OK;

@@ -14,6 +14,9 @@ IG_DRIVER_CALLS(STANDIN_EXPORT)
 IG_SUPERSEDED_DRIVER_CALLS(STANDIN_EXPORT)
 /* For tests: the allocations, streams, events, graphs and modules that have not been freed. */
 STANDIN_EXPORT(standin_live_objects, void)
+/* Fails one allocation of device or pinned memory, after `spared` others; a negative number for
+ * none. Returns what was left of the last such count. */
+STANDIN_EXPORT(standin_fail_allocation, int spared)
 
 enum {
     CUDA_ERROR_INVALID_VALUE = 1,

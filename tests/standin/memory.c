@@ -16,6 +16,20 @@ typedef struct {
 } allocation;
 
 static size_t used_bytes;
+static int still_spared = -1;
+
+int standin_fail_allocation(int spared)
+{
+    LOCK_UNTIL_RETURN();
+    int left = still_spared;
+    still_spared = spared;
+    return left;
+}
+
+static bool is_to_fail(void)
+{
+    return still_spared >= 0 && still_spared-- == 0;
+}
 
 static size_t round_up(size_t bytes, size_t multiple)
 {
@@ -54,7 +68,7 @@ CUresult cuMemAlloc_v2(CUdeviceptr *out, size_t bytes)
     BEGIN_CALL();
     TRY(check_not_capturing(__func__));
     if (!bytes) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
-    if (bytes > TOTAL_BYTES - used_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (is_to_fail() || bytes > TOTAL_BYTES - used_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
     size_t page = (size_t)sysconf(_SC_PAGESIZE), open_bytes = round_up(bytes, page);
     size_t mapped_bytes = open_bytes + 2 * page;
     char *mapping = mmap(NULL, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -105,7 +119,8 @@ CUresult cuMemAllocHost_v2(void **out, size_t bytes)
     BEGIN_CALL();
     TRY(check_not_capturing(__func__));
     if (!bytes) return refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of 0 bytes");
-    pinned *block = bytes > TOTAL_BYTES ? NULL : object_create(PINNED, sizeof *block + bytes);
+    pinned *block =
+        is_to_fail() || bytes > TOTAL_BYTES ? NULL : object_create(PINNED, sizeof *block + bytes);
     if (!block) return CUDA_ERROR_OUT_OF_MEMORY;
     block->bytes = bytes;
     *out = memset(block->data, POISON, bytes);

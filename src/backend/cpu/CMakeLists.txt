@@ -19,3 +19,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   compile_with(-march=armv8.2-a+dotprod simd/words_dotprod.c)
 endif()
+
+# Fuzzing parses and builds but runs no kernel, and clang takes minutes to instrument each of these.
+if(INGOT_FUZZ)
+  file(GLOB kernels simd/*.c)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()

@@ -207,7 +207,7 @@ typedef struct {
     int right_runs;
 } worker;
 
-enum { WORKERS = 3, RUNS = 5 };
+enum { WORKERS = 8, RUNS = 5 };
 
 static void *work(void *user)
 {
@@ -227,7 +227,8 @@ static void threads_share_an_engine(void **state)
     worker workers[WORKERS];
     pthread_t threads[WORKERS];
     for (int i = 0; i < WORKERS; i++)
-        workers[i] = (worker){f->engine, make_sample(f, input_shape(i + 1, 9 - i), i), 0};
+        workers[i] =
+            (worker){f->engine, make_sample(f, input_shape(i + 1, f->standin ? 3 : 99 - i), i), 0};
     for (int i = 0; i < WORKERS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
     for (int i = 0; i < WORKERS; i++) pthread_join(threads[i], NULL);

@@ -213,6 +213,25 @@ static void an_old_or_rejected_plan_is_rebuilt(void **state)
     check_run(f, 1, 5);
 }
 
+static void distrusted_plans_are_neither_run_nor_saved(void **state)
+{
+    fixture *f = *state;
+    alter_plan(f, age);
+    ingot_options_set_rebuild(f->options, true);
+    OK(load(f, f->options));
+    assert_false(logged(f, INGOT_LOG_WARNING, "rebuilt"));
+    OK(ingot_engine_save(f->engine, f->path, &err));
+    OK(load(f, f->options));
+    assert_true(ingot_engine_get_info(f->engine)->rebuilt);
+    assert_int_equal(f->engine->file.count, 3);
+    check_run(f, 2, 5);
+
+    ingot_options_set_strip(f->options, true);
+    build(f);
+    OK(ingot_engine_save(f->engine, f->path, &err));
+    FAILS(load(f, f->options), INGOT_UNAVAILABLE, "ignored, and it was stripped");
+}
+
 static void build_options_cannot_change_at_loading(void **state)
 {
     fixture *f = *state;
@@ -240,6 +259,7 @@ int main(void)
         TEST(a_cpu_engine_moves_to_a_gpu),
         TEST(a_stripped_engine_loads_only_where_it_fits),
         TEST(an_old_or_rejected_plan_is_rebuilt),
+        TEST(distrusted_plans_are_neither_run_nor_saved),
         TEST(build_options_cannot_change_at_loading),
     };
     return run_on_each_device(tests, IG_COUNT(tests));
