@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ingot._native import CONSTANTS, api, decode, encode, owned, struct_at
+from ingot._native import CONSTANTS, api, decode, encode, owned, result_of, struct_at
 from ingot.calibration import Samples, Verification, verify
 from ingot.context import Context
 from ingot.network import Network

@@ -85,7 +85,7 @@ static int execute(const cli_topic *chosen, int count, char **words, ingot_error
         print_help(chosen);
     } else {
         cli_console_attach(arguments.options, arguments.verbosity);
-        cli_session session = {.arguments = &arguments};
+        cli_session session = {.arguments = &arguments, .timeout = arguments.timeout};
         if (chosen->execute(&session, error) != INGOT_OK) exit_status = EXIT_FAILED;
         cli_session_close(&session);
     }

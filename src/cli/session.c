@@ -81,7 +81,7 @@ static ingot_status create_context(cli_session *session, ingot_error *error)
     for (size_t i = 0; i < count; i++)
         session->outputs[i].info = *ingot_engine_output(session->engine, i);
     CLI_TRY(ingot_context_create(session->engine, &session->context, error));
-    return ingot_context_set_timeout(session->context, session->arguments->timeout, error);
+    return ingot_context_set_timeout(session->context, session->timeout, error);
 }
 
 ingot_status cli_session_set_shapes(cli_session *session, ingot_error *error)

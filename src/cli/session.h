@@ -24,6 +24,7 @@ typedef struct {
     cli_port *inputs, *outputs;
     size_t input_count, output_count;
     double prepare_seconds; /* of loading and building */
+    double timeout;         /* of each run; 0 for none */
 } cli_session;
 
 /* The steps, in their order. */

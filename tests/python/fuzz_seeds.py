@@ -11,6 +11,7 @@ import numpy as np
 import control_models
 import darknet_models
 import graph_def
+import interface
 import operator_models
 import support
 import weights_support
@@ -110,13 +111,12 @@ def volumes(folder):
 
 def command_lines():
     """Each flag with a value like that of its help."""
-    for number, command in enumerate(["build", "run", "bench", "inspect", "detect", "segment", "classify"]):
+    for number, command in enumerate(interface.COMMANDS[:-1]):
         for line in support.succeeded(support.ingot(command, "--help")).stdout.splitlines():
             if line.startswith("  -"):
                 flag, *value = line.strip().split("  ")[0].split()
-                yield (
-                    "\n".join([chr(9 + number) + "m", "x", flag, *value]).partition("|")[0].encode()
-                )
+                words = chr(9 + number) + "model", "x", flag, *value
+                yield "\n".join(words).partition("|")[0].encode()
 
 
 def seeds(folder):
