@@ -67,7 +67,7 @@ ingot_status cli_refit(cli_session *session, ingot_error *error)
     CLI_TRY(cli_check_file_path("-o", arguments->destination, arguments->files[0], error));
     double started = cli_seconds();
     ingot_engine *refitted = NULL;
-    cli_hold_interrupts();
+    cli_hold_interrupts_briefly();
     ingot_status status =
         ingot_engine_load(arguments->model, arguments->options, &session->engine, error);
     if (status == INGOT_OK) status = refit(session, arguments->files[0], &refitted, error);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,7 +22,8 @@ static struct {
     double started, drawn;
     struct sigaction before_holding[CLI_COUNT(held_signals)];
 } console;
-static volatile sig_atomic_t interrupted;
+static const struct timeval patience = {.tv_usec = 700000};
+static volatile sig_atomic_t interrupted, impatient;
 
 double cli_seconds(void)
 {
@@ -158,8 +160,15 @@ void cli_console_attach(ingot_options *options, cli_verbosity verbosity)
 
 static void remember_interrupt(int signal_number)
 {
+    interrupted = signal_number;
+    if (impatient) setitimer(ITIMER_REAL, &(struct itimerval){.it_value = patience}, NULL);
+}
+
+/* The first delivery gave the signal its default action back. */
+static void repeat_interrupt(int signal_number)
+{
     (void)signal_number;
-    interrupted = 1;
+    raise(interrupted);
 }
 
 void cli_hold_interrupts(void)
@@ -174,8 +183,16 @@ void cli_hold_interrupts(void)
     }
 }
 
+void cli_hold_interrupts_briefly(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = repeat_interrupt}, NULL);
+    impatient = true;
+    cli_hold_interrupts();
+}
+
 void cli_release_interrupts(void)
 {
+    impatient = false; /* a timer that has started goes on, since freeing can be slow too */
     for (size_t i = 0; i < CLI_COUNT(held_signals); i++)
         sigaction(held_signals[i], &console.before_holding[i], NULL);
 }

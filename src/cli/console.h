@@ -44,6 +44,8 @@ static inline const char *cli_plural(size_t count)
 /* Between these two, Ctrl-C cancels a build instead of killing the process, so that no temporary
  * file stays behind. A second Ctrl-C kills. */
 void cli_hold_interrupts(void);
+/* For work that loses nothing by a kill: one follows unless the process ends within a second. */
+void cli_hold_interrupts_briefly(void);
 void cli_release_interrupts(void);
 /* Fails once there has been a Ctrl-C. */
 ingot_status cli_check_interrupt(ingot_error *error);

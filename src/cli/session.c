@@ -35,7 +35,7 @@ static ingot_status build_or_load(cli_session *session, ingot_error *error)
 
 static ingot_status make_engine(cli_session *session, ingot_error *error)
 {
-    cli_hold_interrupts();
+    cli_hold_interrupts_briefly();
     ingot_status status = build_or_load(session, error);
     cli_release_interrupts();
     cli_clear_progress();

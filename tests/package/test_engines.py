@@ -192,3 +192,24 @@ def test_the_package_carries_the_command():
         [sys.executable, "-m", "ingot", "--version"], env=env, text=True
     )
     assert printed.split() == ["ingot", ingot.__version__]
+
+
+def test_limits_cancellation_and_rebuilding(tmp_path):
+    model, x = models.conv_relu(tmp_path), models.random(1, 2, 6, 6)
+    ingot.set_limit("nodes", 1)
+    try:
+        with pytest.raises(ingot.UnsupportedError, match="limit of 1;"):
+            ingot.load(model)
+    finally:
+        ingot.set_limit("nodes", 4 << 20)
+    ingot.load(model, device="cpu").save(tmp_path / "model.engine")
+    engine = ingot.load(tmp_path / "model.engine", device="cpu", rebuild=True)
+    engine.context.cancel()
+    with pytest.raises(ingot.CancelledError, match="cancelled"):
+        engine(x)
+    engine.context.set_timeout(1e-9)
+    with pytest.raises(ingot.CancelledError, match="timeout"):
+        engine(x)
+    engine.context.set_timeout(0)
+    (y,) = engine(x).values()
+    assert relative_error(y, models.convolved(x).clip(0)) < 1e-5

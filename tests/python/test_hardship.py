@@ -145,6 +145,25 @@ def chain(path, nodes):
 
 
 @pytest.mark.slow
+def test_ctrl_c_ends_a_build_that_cannot_look_up(cpu, tmp_path):
+    m = Model()
+    x = m.input([1])
+    square = m.op("Add", m.values(500, 1), m.values(1, 500))
+    for _ in range(200):  # minutes of folding, in one pass
+        square = m.op("Tanh", m.op("MatMul", square, square))
+    m.out("Add", square, x)
+    onnx.save(m.proto(), tmp_path / "slow.onnx")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = start("build", tmp_path / "slow.onnx", "-o", tmp_path / "slow.engine", *cpu.flags)
+    time.sleep(1)
+    process.send_signal(signal.SIGINT)
+    sent = time.monotonic()
+    assert finish(process, 5).returncode == -signal.SIGINT
+    print(f"measured: it ended {time.monotonic() - sent:.2f} s after Ctrl-C")
+    assert [path.name for path in tmp_path.iterdir()] == ["slow.onnx"]
+
+
+@pytest.mark.slow
 def test_a_build_grows_with_its_graph(cpu, tmp_path):
     def cost(nodes):
         model = chain(tmp_path / "chain.onnx", nodes)
