@@ -1,13 +1,12 @@
 /* Folds constants, writes scalar ones into programs, and leaves reshapes only the merging of axes:
  * splitting one is a view, which is free at any strides and which fusion can see through. */
+#include "base/limits.h"
 #include "graph/evaluate.h"
 #include "passes/pass_list.h"
 #include "passes/splice.h"
 
 /* Folding may not turn a small model into a large engine. */
 enum { MAX_ELEMENTS_FROM_NOTHING = 1 << 20 };
-/* The reference evaluator is slow, so a large product of constants is left to the device. */
-enum { MAX_EXTRA_STEPS = 1 << 27 };
 
 static int64_t static_count(ig_dims *pool, const ig_type *type)
 {
@@ -25,11 +24,13 @@ static ig_value *fold_if_constant(ig_builder *b, ig_value *value)
 {
     const ig_node *node = value->node;
     if (!node || node->op == IG_OP_VIEW || !reads_only_constants(node)) return value;
-    int64_t allowed = MAX_ELEMENTS_FROM_NOTHING, count = static_count(b->dims, &value->type);
+    int64_t read = 0, count = static_count(b->dims, &value->type);
     for (int i = 0; i < node->input_count; i++)
-        allowed += static_count(b->dims, &ig_const_behind(node->inputs[i])->outputs[0]->type);
-    bool cheap = count >= 0 && count <= allowed &&
-                 ig_folding_steps(b->dims, node) <= (double)allowed + MAX_EXTRA_STEPS;
+        read += static_count(b->dims, &ig_const_behind(node->inputs[i])->outputs[0]->type);
+    /* What is past the limit is left to the device. */
+    double steps = ig_folding_steps(b->dims, node) + (double)read;
+    bool cheap = count >= 0 && count <= read + MAX_ELEMENTS_FROM_NOTHING &&
+                 ig_within_limit(INGOT_LIMIT_FOLDING_STEPS, steps);
     ig_value *folded = cheap ? ig_fold(b, value) : NULL;
     return folded ? folded : value;
 }
