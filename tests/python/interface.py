@@ -14,7 +14,8 @@ import vision_support
 STORED = support.ROOT / "tests/stored"
 RECORD = STORED / "interface.txt"
 HEADERS = sorted((support.ROOT / "include/ingot").glob("*.h"))
-COMMANDS = ["build", "run", "bench", "inspect", "detect", "segment", "classify", "refit", "verify", "doctor"]
+VISION = ["detect", "segment", "classify"]
+COMMANDS = ["build", "run", "bench", "inspect", *VISION, "refit", "verify", "doctor"]
 
 
 def header_text():
