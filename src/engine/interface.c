@@ -73,6 +73,16 @@ int ig_index_of_name(const ig_named *list, int count, const char *name)
     return -1;
 }
 
+ig_value *ig_value_named(const ig_graph *graph, const char *name)
+{
+    int index = ig_index_of_name(graph->outputs, graph->output_count, name);
+    if (index >= 0) return graph->outputs[index].value;
+    index = ig_index_of_name(graph->inputs, graph->input_count, name);
+    if (index >= 0) return graph->inputs[index].value;
+    index = ig_index_of_name(graph->names, graph->name_count, name);
+    return index >= 0 ? graph->names[index].value : NULL;
+}
+
 void ig_append_names(ingot_error *error, const ig_named *list, int count)
 {
     if (count == 0) ig_error_append(error, "none");

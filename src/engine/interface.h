@@ -18,6 +18,8 @@ void ig_interface_free(ig_interface *interface);
 
 /* -1 if there is none. */
 int ig_index_of_name(const ig_named *list, int count, const char *name);
+/* An output, an input or a tensor within; NULL if there is none. */
+ig_value *ig_value_named(const ig_graph *graph, const char *name);
 /* Such as "'a', 'b'", or "none". */
 void ig_append_names(ingot_error *error, const ig_named *list, int count);
 /* `role` is "input" or "output". The error lists the names that there are. */

@@ -7,16 +7,6 @@
 
 enum { SIMILAR_SHOWN = 5 };
 
-static ig_value *value_named(const ig_graph *graph, const char *name)
-{
-    int index = ig_index_of_name(graph->outputs, graph->output_count, name);
-    if (index >= 0) return graph->outputs[index].value;
-    index = ig_index_of_name(graph->inputs, graph->input_count, name);
-    if (index >= 0) return graph->inputs[index].value;
-    index = ig_index_of_name(graph->names, graph->name_count, name);
-    return index >= 0 ? graph->names[index].value : NULL;
-}
-
 static void rename_source(ig_builder *b, ig_origin origin, const char *name, size_t length)
 {
     char *copy = origin.count == 1 ? ig_builder_alloc(b, length + 1, 1) : NULL;
@@ -39,7 +29,7 @@ ingot_tensor *ingot_network_name_tensor(ingot_network *network, const char *name
 {
     ig_builder *b = IG_BEGIN_LAYER(network, "name", name, x);
     if (!b) return NULL;
-    ig_value *value = ig_value_of(x), *earlier = value_named(b->graph, name);
+    ig_value *value = ig_value_of(x), *earlier = ig_value_named(b->graph, name);
     if (earlier && earlier != value)
         ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "the name '%s' is taken", name);
     if (ig_index_of_name(b->graph->names, b->graph->name_count, name) < 0)
@@ -62,7 +52,7 @@ ingot_tensor *ingot_network_find_tensor(ingot_network *network, const char *name
 {
     ig_builder *b = IG_BEGIN_EDIT(network, name);
     if (!b) return NULL;
-    ig_value *value = value_named(b->graph, name);
+    ig_value *value = ig_value_named(b->graph, name);
     if (value) return ig_end_layer(b, value);
     ig_builder_fail(b, INGOT_INVALID_ARGUMENT, "the network has no tensor named '%s'", name);
     for (int i = 0, shown = 0; i < b->graph->name_count && shown < SIMILAR_SHOWN; i++)

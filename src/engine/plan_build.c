@@ -61,12 +61,6 @@ static ingot_status check_profile(const planner *p, size_t index, const profile 
     return INGOT_OK;
 }
 
-static ig_value *value_named(const ig_named *list, int count, const char *name)
-{
-    int index = ig_index_of_name(list, count, name);
-    return index < 0 ? NULL : list[index].value;
-}
-
 /* Passes drop dead nodes, but a run would still go through every control node. */
 static void drop_nodes_after_outputs(ig_graph *graph)
 {
@@ -85,22 +79,19 @@ static void drop_nodes_after_outputs(ig_graph *graph)
 static ingot_status choose_outputs(ig_graph *graph, const ig_recipe *recipe, ingot_error *error)
 {
     if (recipe->output_count == 0) return INGOT_OK;
-    const ig_named *own = graph->outputs;
-    int own_count = graph->output_count;
+    const ig_graph own = *graph;
     graph->outputs = NULL;
     graph->output_count = 0;
     ig_builder b;
     ig_builder_init(&b, graph);
     for (size_t i = 0; i < recipe->output_count; i++) {
         const char *name = recipe->outputs[i];
-        ig_value *value = value_named(own, own_count, name);
-        if (!value) value = value_named(graph->names, graph->name_count, name);
-        if (!value) value = value_named(graph->inputs, graph->input_count, name);
+        ig_value *value = ig_value_named(&own, name);
         if (!value) {
             ig_error_set(
                 error, INGOT_INVALID_ARGUMENT,
                 "the model has no tensor named '%s' to make an output; its own are: ", name);
-            ig_append_names(error, own, own_count);
+            ig_append_names(error, own.outputs, own.output_count);
             return INGOT_INVALID_ARGUMENT;
         }
         ig_add_output(&b, name, value);

@@ -15,6 +15,10 @@
 
 enum { SMALL_LIMIT = 1 << 20, MOST_NODES = 5000, MOST_WORDS = 64, LENGTH_BYTES = 2 };
 
+enum { FREE_SIZE = 7, PORT_BYTES = 1 << 16, MOST_OUTPUTS = 128 };
+static const double run_seconds = 0.05;
+
+static bool runs_engines = true;
 static char folder[PATH_MAX / 2];
 static const char *const file_names[] = {"input", "input.cfg", "input.weights"};
 static char paths[IG_COUNT(file_names)][PATH_MAX];
@@ -55,12 +59,39 @@ static ig_bytes take_part(ig_bytes *input)
     return (ig_bytes){bytes + LENGTH_BYTES, length};
 }
 
+static bool set_shapes(const ingot_engine *engine, ingot_context *context)
+{
+    for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
+        ingot_shape shape = ingot_engine_input(engine, i)->shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (shape.dims[axis] == INGOT_DYNAMIC) shape.dims[axis] = FREE_SIZE;
+        if (!succeeds(ingot_context_set_shape(context, i, &shape, &error))) return false;
+    }
+    return true;
+}
+
+/* On zeroes. A run refuses the tensors that need more room than they get. */
+static void run(const ingot_engine *engine, ingot_context *context)
+{
+    static const uint64_t zeroes[PORT_BYTES / sizeof(uint64_t)];
+    static uint64_t results[MOST_OUTPUTS][PORT_BYTES / sizeof(uint64_t)];
+    ingot_memory host = INGOT_MEMORY_HOST;
+    for (size_t i = 0; i < ingot_engine_input_count(engine); i++)
+        succeeds(ingot_context_bind_input(context, i, zeroes, PORT_BYTES, host, &error));
+    for (size_t i = 0; i < ingot_engine_output_count(engine) && i < MOST_OUTPUTS; i++)
+        succeeds(ingot_context_bind_output(context, i, results[i], PORT_BYTES, host, &error));
+    need(ingot_context_set_timeout(context, run_seconds, &error));
+    succeeds(ingot_context_run(context, &error));
+}
+
 static void open_context(ingot_engine *engine)
 {
     ingot_context *context = NULL;
     size_t bytes;
-    if (succeeds(ingot_context_create(engine, &context, &error)))
-        succeeds(ingot_context_activation_bytes(context, &bytes, &error));
+    if (succeeds(ingot_context_create(engine, &context, &error)) && set_shapes(engine, context) &&
+        succeeds(ingot_context_activation_bytes(context, &bytes, &error)) && runs_engines &&
+        bytes <= SMALL_LIMIT)
+        run(engine, context);
     ingot_context_free(context);
     ingot_engine_free(engine);
 }
@@ -101,6 +132,7 @@ static void weights(ig_bytes input)
     ingot_weights_free(read);
 }
 
+/* Its checksums keep a changed plan from running. */
 static void engine_file(ig_bytes input)
 {
     ingot_engine *engine;
@@ -125,6 +157,7 @@ static void engine_graph(ig_bytes input)
 
 static void engine_plan(ig_bytes input)
 {
+    runs_engines = false; /* to run a plan is to trust it */
     sealed_engine(input, (ig_section_entry){.kind = IG_SECTION_PLAN,
                                             .plan_format = IG_PLAN_FORMAT,
                                             .plan_key = "cpu-baseline"});

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from onnx import helper
 
 import control_models
 import darknet_models
@@ -41,12 +42,33 @@ def sections_of(engine):
     return found
 
 
-def onnx_models():
-    models = [path.read_bytes() for path in sorted(CASES.glob("*/model.onnx"))]
-    for build, opset in [*control_models.MODELS.values(), *operator_models.FAMILIES.values()]:
+def with_one_output(model, output):
+    """In a small model, more of the fuzzer's changes are ones that still load."""
+    needed, nodes, graph = {output.name}, [], model.graph
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.insert(0, node)
+    inputs, constants = (
+        [x for x in xs if x.name in needed] for xs in (graph.input, graph.initializer)
+    )
+    part = helper.make_graph(nodes, "", inputs, [output], constants)
+    return helper.make_model(part, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def built(builders):
+    for build, opset in builders.values():
         m = Model(opset)
         build(m)
-        models.append(m.proto().SerializeToString())
+        yield m.proto()
+
+
+def onnx_models():
+    protos = list(built(control_models.MODELS))
+    for model in built(operator_models.FAMILIES):
+        protos += [with_one_output(model, output) for output in model.graph.output]
+    models = [path.read_bytes() for path in sorted(CASES.glob("*/model.onnx"))]
+    models += [proto.SerializeToString() for proto in protos]
     return [model for model in models if len(model) <= LARGEST]
 
 

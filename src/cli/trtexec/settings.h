@@ -5,7 +5,7 @@
 #include "cli/manual.h"
 
 enum { TRT_MOST_PROFILES = 64, TRT_MOST_PAIRS = 64 };
-typedef enum { TRT_MIN, TRT_OPT, TRT_MAX, TRT_BOUNDS } trt_bound;
+enum { TRT_MIN, TRT_OPT, TRT_MAX, TRT_BOUNDS };
 typedef enum { TRT_L0, TRT_L1, TRT_L2, TRT_L_INFINITY, TRT_COSINE } trt_loss;
 
 /* Lists of NAME:VALUE stay as they were given, until the model is known. NULL is none. */
