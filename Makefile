@@ -17,6 +17,7 @@ TOOLS = PATH="$(VIRTUAL_ENV)/bin:$$PATH"
 PYTEST = $(PYTHON) -m pytest -q -n $(JOBS)
 C_FILES = $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 OLD_NVRTC = build/old-nvrtc/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2
+STANDIN = $(CURDIR)/build/tests/standin
 FUZZ_SECONDS ?= 600
 THREAD_TESTS = engine_context_test engine_stop_test vision_detect_test
 CHECKED = -DINGOT_TESTS=ON -DINGOT_WERROR=ON
@@ -61,6 +62,8 @@ test-full: test test-arm test-threads $(call needs,bench) $(call needs,tensorflo
 	$(call ctest,build)
 	for card in 53 61 75; do INGOT_NVRTC=$(CURDIR)/$(OLD_NVRTC) \
 	  build/tests/harness/ingot_harness --compile-only $$card --small || exit; done
+	INGOT_CUDA_DRIVER=$(STANDIN)/libcuda-standin.so INGOT_NVRTC=$(STANDIN)/libnvrtc-standin.so \
+	  INGOT_STANDIN_CARD=90 build/tests/harness/ingot_harness --device cuda --small --tactic wgmma
 	INGOT_BUILD_DIR=build $(PYTEST)
 
 # The harness on NEON, with and without its dot product, under QEMU.

@@ -26,6 +26,7 @@ from workloads import (
 PEER_NAMES = ("compiled", "cudnn", "bare", "fp32")
 SECONDS = 0.3  # as for the peers
 BUILDS_AT_ONCE = 1
+CALIBRATION_ITEMS, INT8_ERROR_FACTOR = 8, 1.5
 PEER_GPU_BYTES, PEER_HOST_BYTES = 3 << 30, 4 << 30  # of a process that waits for its turn
 
 
@@ -42,7 +43,8 @@ def engine_of(case: Case, cold_cache: bool) -> Engine:
 
 
 def build_flags(case: Case) -> list[str]:
-    return ["--precision", case.precision, "--io-type", case.precision]
+    precision = "int8" if case.int8 else case.precision
+    return ["--precision", precision, "--io-type", precision]
 
 
 def workloads_at_once() -> int:
@@ -76,9 +78,13 @@ def start_peers(trials: list[Trial], with_peers: bool) -> list[PeerProcess]:
 def build(trial: Trial) -> None:
     with trial.row.catching():
         case = trial.case
-        trial.row.build_seconds = trial.engine.build(*build_flags(case))
-        dtype = np.float16 if case.precision == "fp16" else np.float32
-        trial.engine.set_input(case.workload.make_input().astype(dtype))
+        x, flags = case.workload.make_input(), build_flags(case)
+        if case.int8:
+            trial.engine.set_input(x[:CALIBRATION_ITEMS])
+            # On seeded weights the guard's choices would mean nothing.
+            flags += ["--calibrate", str(trial.engine.input), "--error-budget", "inf"]
+        trial.row.build_seconds = trial.engine.build(*flags)
+        trial.engine.set_input(x.astype(np.float16 if case.precision == "fp16" else np.float32))
 
 
 def prepare(trials: list[Trial], peers: list[PeerProcess]) -> None:
@@ -118,9 +124,13 @@ def judge(trial: Trial) -> None:
     with row.catching():
         exact, bound = reference(case.workload)
         error = output_error(trial.engine.benched_output(), exact)
+        if case.int8:
+            bound = INT8_ERROR_FACTOR * output_error(trial.engine.run_on_cpu(), exact)
         row.judge_error(error, bound if case.precision == "fp16" else ERROR_ALLOWANCE)
         if row.peer_ms:
             row.judge_speed(row.peer_ms[case.peer], case.least_ratio)
+        if case.least_rate and case.workload.batch / row.ingot_ms * 1e3 < case.least_rate:
+            row.misses.append(f"it runs under {case.least_rate} items a second")
         row.device_mb = trial.engine.device_bytes(row.bench) / 1e6
         row.judge_limit("device memory", row.device_mb, row.peer_mb, "MB")
         row.judge_limit("loading", row.load_seconds, targets.MOST_LOAD_SECONDS, "s")

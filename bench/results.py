@@ -123,6 +123,13 @@ class Engine:
         output: Array = np.load(self._run())
         return output
 
+    def run_on_cpu(self) -> Array:
+        """The same engine, with the same scales, on the same input."""
+        folder = self._path.with_name("on-cpu")
+        execute(INGOT, "run", self._path, self.input, "-o", folder, "--device", "cpu")
+        output: Array = np.load(folder / "output_0.npy", mmap_mode="r")
+        return output
+
     def bench(self, seconds: float, profile: bool, keep_output: bool = False) -> dict[str, Any]:
         flags = ["--json", "--duration", str(seconds), *(["--profile"] if profile else [])]
         if keep_output:

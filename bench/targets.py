@@ -16,12 +16,17 @@ class Case:
     tier: str = "best"
     timed_by_peer: bool = field(default=True, compare=False)
     least_ratio: float | None = field(default=None, compare=False)
+    int8: bool = False
+    least_rate: float | None = field(default=None, compare=False)  # items a second
 
     def __str__(self) -> str:
+        if self.int8:
+            return f"{self.workload}@int8"
         return str(self.workload) + ("" if self.tier == "best" else f"@{self.tier}")
 
     @property
     def precision(self) -> str:
+        """That of the peers, and Ingot's too unless it is in INT8."""
         return "fp32" if self.tier == "plain" else "fp16"
 
     @property
@@ -30,9 +35,11 @@ class Case:
         return {"best": "compiled", "plain": "fp32"}.get(self.tier, "cudnn")
 
 
-def group(words: str, least_ratio: float | None, tier: str = "best") -> list[Case]:
+def group(
+    words: str, least_ratio: float | None, tier: str = "best", int8: bool = False
+) -> list[Case]:
     workloads = parse_workloads(words.split(), on_gpu=True)
-    return [Case(workload, tier, least_ratio is not None, least_ratio) for workload in workloads]
+    return [Case(each, tier, least_ratio is not None, least_ratio, int8) for each in workloads]
 
 
 GROUPS = {
@@ -41,6 +48,11 @@ GROUPS = {
     "general": group("mobilenet_v3 efficientnet_b0 convnext_tiny deeplabv3", 1.1),
     "mma": group("resnet50:8 unet yolov5l:4", 1.0, "mma"),
     "plain": group("resnet50:8 unet yolov5l:4", 0.7, "plain"),
+    "int8": [
+        *group("resnet50:128", 2.5, int8=True),
+        *group("yolov5l:16 unet ssd_mobilenet:64", 2.1, int8=True),
+        Case(Workload("resnet50", 512), timed_by_peer=False, int8=True, least_rate=70_000),
+    ],
     "bits": group("resnet50:8 yolov5l:1 unet3d vit_b16:1", None),
 }
 BUILD_GROUP = "build"
@@ -51,13 +63,20 @@ def cases_of(word: str) -> list[Case]:
     if word in GROUPS:
         return GROUPS[word]
     name, at, tier = word.partition("@")
-    if at and tier not in TIERS:
-        raise ValueError(f"the tier of '{word}' is not one of {', '.join(TIERS)}")
+    int8 = tier == "int8"
+    if at and tier not in TIERS and not int8:
+        raise ValueError(f"what ends '{word}' is not int8 or a tier: {', '.join(TIERS)}")
+    tier = tier if tier in TIERS else "best"
     try:
-        named = [Case(workload, tier or "best") for workload in parse_workloads([name], True)]
+        named = [Case(workload, tier, int8=int8) for workload in parse_workloads([name], True)]
     except ValueError as error:
         raise ValueError(f"{error}, nor a group: {', '.join(GROUPS)}, {BUILD_GROUP}") from None
-    held = {case: case for cases in GROUPS.values() for case in cases if case.least_ratio}
+    held = {
+        case: case
+        for cases in GROUPS.values()
+        for case in cases
+        if case.least_ratio or case.least_rate
+    }
     return [held.get(case, case) for case in named]
 
 

@@ -30,7 +30,7 @@ done >$root/DEBIAN/shlibs
 needs() {
   dpkg-shlibdeps --warnings=0 -O -xingot "$@" | sed 's/^shlibs:Depends=//'
 }
-mapfile -t libraries < <(find $root/usr -name 'libingot*.so.*')
+mapfile -t libraries <<<"$(find $root/usr -name 'libingot*.so.*')"
 depends=$(needs $root/usr/bin/* "${libraries[@]}")
 recommends=fonts-dejavu-core
 # Video is optional, and FFmpeg is large.

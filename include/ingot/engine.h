@@ -13,7 +13,8 @@ typedef enum { INGOT_DEVICE_CPU = 0, INGOT_DEVICE_CUDA = 1 } ingot_device_kind;
 /* A second's work at a GPU's highest clocks, on the units that Ingot uses there. 0 if unknown. */
 typedef struct {
     double bytes;
-    double fp32_flops, tf32_flops, fp16_flops; /* BF16 is as FP16 */
+    double fp32_flops, tf32_flops, fp16_flops, int8_flops; /* BF16 is as FP16 */
+    double reserved[3]; /* for later types, since other structs hold this one */
 } ingot_peak_rates;
 
 /* The key of metadata that a build adds, to say what in the model looks like a costly mistake. */
@@ -77,6 +78,8 @@ INGOT_API size_t ingot_engine_output_count(const ingot_engine *engine);
 /* NULL past the end. */
 INGOT_API const ingot_tensor_info *ingot_engine_input(const ingot_engine *engine, size_t index);
 INGOT_API const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t index);
+/* An input that the io type made INT8 takes round(x / scale), from -128 to 127. 0 for any other. */
+INGOT_API float ingot_engine_input_scale(const ingot_engine *engine, size_t index);
 /* Whether only a run can tell the output's shape, as with the boxes that an NMS keeps. */
 INGOT_API bool ingot_engine_output_is_sized_by_data(const ingot_engine *engine, size_t index);
 /* The error lists the names that there are. */

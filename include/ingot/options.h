@@ -82,7 +82,8 @@ INGOT_API void ingot_options_set_workspace_limit(ingot_options *options, size_t 
 
 INGOT_API ingot_status ingot_options_set_precision(ingot_options *options,
                                                    ingot_precision precision, ingot_error *error);
-/* Gives all floating inputs and outputs this type. INGOT_NO_DTYPE keeps the model's. */
+/* Gives all floating inputs and outputs this type. INGOT_NO_DTYPE keeps the model's.
+ * INGOT_INT8 is for the inputs alone, and needs a calibration: see ingot_engine_input_scale. */
 INGOT_API ingot_status ingot_options_set_io_type(ingot_options *options, ingot_dtype dtype,
                                                  ingot_error *error);
 /* Fixes an input's shape; an INGOT_DYNAMIC entry stays as the model has it. Tactics are timed for

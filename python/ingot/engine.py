@@ -40,6 +40,10 @@ class Engine:
             tensor_info_at(api.engine_output(handle, i))
             for i in range(api.engine_output_count(handle))
         )
+        scales = (api.engine_input_scale(handle, i) for i in range(len(self.inputs)))
+        self.input_scales: dict[str, float] = {
+            port.name: scale for port, scale in zip(self.inputs, scales, strict=True) if scale
+        }
         info = struct_at("ingot_engine_info", api.engine_get_info(handle))
         self.gpu: int | None = (
             info.device_index if info.device_kind == CONSTANTS["DEVICE_CUDA"] else None

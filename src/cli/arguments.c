@@ -73,7 +73,8 @@ static const cli_option known_options[] = {
      "the most scratch memory for a layer, such as 0, 64M or 1G"},
     {PRECISION, CLI_BUILDS, "--precision", "fp32|tf32|fp16|bf16|int8",
      "default: the model's types, with TF32 products"},
-    {IO_TYPE, CLI_BUILDS, "--io-type", "fp32|fp16|bf16", "the type of floating inputs and outputs"},
+    {IO_TYPE, CLI_BUILDS, "--io-type", "fp32|fp16|bf16|int8",
+     "the type of floating inputs and outputs"},
     {SHAPE, CLI_BUILDS, "--shape", "NAME=1x3x224x224",
      "an input's shape (-1 stays dynamic), or NAME=MIN,OPT,MAX; repeatable"},
     {NEXT_PROFILE, CLI_BUILDS, "--next-profile", NULL, "later shapes are those of another profile"},
@@ -111,8 +112,11 @@ typedef struct {
 static const choice precisions[] = {{"fp32", INGOT_PRECISION_FP32}, {"tf32", INGOT_PRECISION_TF32},
                                     {"fp16", INGOT_PRECISION_FP16}, {"bf16", INGOT_PRECISION_BF16},
                                     {"int8", INGOT_PRECISION_INT8}, {NULL, 0}};
-static const choice io_types[] = {
-    {"fp32", INGOT_FLOAT32}, {"fp16", INGOT_FLOAT16}, {"bf16", INGOT_BFLOAT16}, {NULL, 0}};
+static const choice io_types[] = {{"fp32", INGOT_FLOAT32},
+                                  {"fp16", INGOT_FLOAT16},
+                                  {"bf16", INGOT_BFLOAT16},
+                                  {"int8", INGOT_INT8},
+                                  {NULL, 0}};
 
 /* 0 for a word that is not among the choices. */
 static int choose(const choice *choices, const char *word)

@@ -106,7 +106,9 @@ static ingot_status read_input(cli_port *input, ingot_error *error)
     cli_tensor *tensor = &input->tensor;
     CLI_TRY(cli_tensor_read(input->path, info, tensor, error));
     ingot_dtype in_numpy = info->dtype == INGOT_BFLOAT16 ? INGOT_FLOAT32 : info->dtype;
-    if (tensor->dtype != info->dtype && tensor->dtype != in_numpy)
+    bool stays_float = input->is_scaled && cli_dtype_kind(tensor->dtype) == 'f';
+    if (input->is_scaled) in_numpy = INGOT_FLOAT32;
+    if (tensor->dtype != info->dtype && tensor->dtype != in_numpy && !stays_float)
         return CLI_FAIL(error,
                         "input '%s' takes %s, but '%s' holds %s; convert it with "
                         "array.astype(\"%s\")",
@@ -116,7 +118,7 @@ static ingot_status read_input(cli_port *input, ingot_error *error)
         return CLI_FAIL(error, "input '%s' takes the shape %s, but '%s' has the shape %s",
                         info->name, cli_shape_phrase(&info->shape, info->dim_names).text,
                         input->path, cli_shape_phrase(&tensor->shape, NULL).text);
-    if (tensor->dtype != info->dtype) cli_tensor_round_to_bfloat16(tensor);
+    if (tensor->dtype != info->dtype && !stays_float) cli_tensor_round_to_bfloat16(tensor);
     /* Kernels count on a bool being 0 or 1. */
     for (size_t i = 0; tensor->dtype == INGOT_BOOL && i < tensor->count; i++)
         cli_tensor_set_bits(tensor, i, cli_tensor_bits(tensor, i) != 0);

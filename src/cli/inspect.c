@@ -90,7 +90,9 @@ static cJSON *make_report(const cli_session *session, const cli_layers *layers)
     cJSON *metadata = cJSON_AddObjectToObject(report, "metadata");
     for (size_t i = 0; i < session->input_count; i++) {
         const cli_port *input = &session->inputs[i];
-        cli_json_add_tensor(inputs, ingot_engine_input(engine, i));
+        cJSON *entry = cli_json_add_tensor(inputs, ingot_engine_input(engine, i));
+        if (input->is_scaled)
+            cJSON_AddNumberToObject(entry, "scale", ingot_engine_input_scale(engine, i));
         if (input->assumed) cli_json_add_shape(assumed, input->info.name, &input->info.shape, NULL);
     }
     for (size_t i = 0; i < session->output_count; i++)
@@ -105,10 +107,12 @@ static cJSON *make_report(const cli_session *session, const cli_layers *layers)
     return report;
 }
 
-static void print_port(const char *label, const ingot_tensor_info *declared, const cli_port *port)
+static void print_port(const char *label, const ingot_tensor_info *declared, const cli_port *port,
+                       float scale)
 {
     printf("%-12s", label);
     cli_print_tensor(declared);
+    if (scale > 0) printf(", in steps of %.9g", scale);
     if (cli_is_dynamic(&declared->shape))
         printf(", here %s%s", port->assumed ? "assumed to be " : "",
                cli_shape_phrase(&port->info.shape, NULL).text);
@@ -136,9 +140,10 @@ static void print_text(const cli_session *session, const cli_layers *layers)
     cli_session_print_device(session);
     printf("\nprecision   %s\n", cli_precision_name(ingot_engine_get_info(engine)->precision));
     for (size_t i = 0; i < session->input_count; i++)
-        print_port("input", ingot_engine_input(engine, i), &session->inputs[i]);
+        print_port("input", ingot_engine_input(engine, i), &session->inputs[i],
+                   ingot_engine_input_scale(engine, i));
     for (size_t i = 0; i < session->output_count; i++)
-        print_port("output", ingot_engine_output(engine, i), &session->outputs[i]);
+        print_port("output", ingot_engine_output(engine, i), &session->outputs[i], 0);
     print_profiles(engine);
     const char *key, *value;
     for (size_t i = 0; ingot_engine_metadata(engine, i, &key, &value); i++) {

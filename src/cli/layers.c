@@ -23,6 +23,7 @@ static void find_limit(cli_layer *layer, const ingot_peak_rates *peak)
 {
     const char *precision = layer->info.precision;
     double flops = strstr(precision, "16")          ? peak->fp16_flops
+                   : strcmp(precision, "int8") == 0 ? peak->int8_flops
                    : strcmp(precision, "tf32") == 0 ? peak->tf32_flops
                                                     : peak->fp32_flops;
     if (flops == 0 || peak->bytes == 0) return;

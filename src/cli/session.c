@@ -19,7 +19,11 @@ ingot_status cli_session_list_inputs(cli_session *session, ingot_dtype io_type, 
         ingot_tensor_info *info = &session->inputs[i].info;
         *info =
             network ? *ingot_network_input(network, i) : *ingot_engine_input(session->engine, i);
-        if (network && io_type && cli_dtype_kind(info->dtype) == 'f') info->dtype = io_type;
+        bool converted = network && io_type && cli_dtype_kind(info->dtype) == 'f' &&
+                         info->dtype != INGOT_FLOAT64;
+        if (converted) info->dtype = io_type;
+        session->inputs[i].is_scaled = network ? converted && io_type == INGOT_INT8
+                                               : ingot_engine_input_scale(session->engine, i) > 0;
     }
     return INGOT_OK;
 }
@@ -99,6 +103,10 @@ static ingot_status bind_input(cli_session *session, size_t index, ingot_memory 
                                ingot_error *error)
 {
     cli_port *port = &session->inputs[index];
+    if (port->is_scaled && port->tensor.dtype != INGOT_INT8 &&
+        !cli_tensor_quantize(&port->tensor, ingot_engine_input_scale(session->engine, index)))
+        return CLI_FAIL(error, "input '%s' is INT8, which cannot hold the NaN in '%s'",
+                        port->info.name, port->path);
     size_t bytes = port->tensor.bytes;
     const void *data = port->tensor.data;
     if (memory == INGOT_MEMORY_DEVICE) {

@@ -11,6 +11,7 @@ typedef struct {
     ingot_tensor_info info; /* its shape gets more definite with --shape, the file and guesses */
     const char *path;       /* of an input's file */
     bool assumed;           /* some size of it is a guess */
+    bool is_scaled;         /* an INT8 input that stands for floats, which may be given too */
     cli_tensor tensor;
     void *device_data;
 } cli_port;

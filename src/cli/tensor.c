@@ -107,6 +107,19 @@ ingot_status cli_tensor_widen_bfloat16(cli_tensor *tensor, ingot_error *error)
     return INGOT_OK;
 }
 
+bool cli_tensor_quantize(cli_tensor *tensor, float scale)
+{
+    cli_tensor wide = *tensor;
+    tensor->dtype = INGOT_INT8;
+    tensor->bytes = tensor->count;
+    for (size_t i = 0; i < wide.count; i++) {
+        double level = rint(cli_tensor_value(&wide, i) / scale);
+        if (isnan(level)) return false;
+        cli_tensor_set_bits(tensor, i, (uint64_t)(int64_t)fmin(fmax(level, INT8_MIN), INT8_MAX));
+    }
+    return true;
+}
+
 static uint64_t random_element(ingot_dtype dtype, uint32_t random)
 {
     float32 x = {.value = (float)(random >> 8) * 0x1p-24F};

@@ -26,6 +26,8 @@ double cli_tensor_value(const cli_tensor *tensor, size_t index);
 /* Between float32 and bfloat16, which NumPy lacks. */
 void cli_tensor_round_to_bfloat16(cli_tensor *tensor);
 ingot_status cli_tensor_widen_bfloat16(cli_tensor *tensor, ingot_error *error);
+/* From floats to int8, in steps of `scale`. False where there is a NaN. */
+bool cli_tensor_quantize(cli_tensor *tensor, float scale);
 
 /* Floats in [0, 1) and any bytes, as pictures have; other integers 0 or 1, as they may be indices.
  */

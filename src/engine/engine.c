@@ -99,6 +99,10 @@ ingot_status ig_engine_describe(ingot_engine *engine, const ig_recipe *recipe,
     IG_TRY(ig_interface_of(plan->variants[0].graph, &engine->interface, error));
     for (size_t i = 1; i < plan->variant_count; i++)
         IG_TRY(ig_interface_widen(&engine->interface, plan->variants[i].graph, error));
+    size_t inputs = engine->interface.input_count;
+    engine->input_scales = IG_ARENA_NEW(&engine->interface.arena, float, inputs);
+    if (!engine->input_scales) return IG_NO_MEMORY(error);
+    for (size_t i = 0; i < inputs; i++) engine->input_scales[i] = ig_recipe_input_scale(recipe, i);
     return list_profiles(engine, recipe, error);
 }
 
@@ -178,6 +182,11 @@ size_t ingot_engine_output_count(const ingot_engine *engine)
 const ingot_tensor_info *ingot_engine_input(const ingot_engine *engine, size_t index)
 {
     return index < ingot_engine_input_count(engine) ? &engine->interface.inputs[index] : NULL;
+}
+
+float ingot_engine_input_scale(const ingot_engine *engine, size_t index)
+{
+    return index < ingot_engine_input_count(engine) ? engine->input_scales[index] : 0;
 }
 
 const ingot_tensor_info *ingot_engine_output(const ingot_engine *engine, size_t index)

@@ -12,6 +12,7 @@ struct ingot_engine {
     ig_interface interface;
     ingot_shape_range *profiles; /* for each profile, one for each input */
     size_t profile_count;
+    float *input_scales;
     ingot_engine_info info;
     /* The portable part. A loaded engine has a file; a built one the other two. */
     ig_container file;

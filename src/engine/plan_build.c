@@ -1,3 +1,4 @@
+#include "engine/accuracy/scaled_inputs.h"
 #include "engine/cautions.h"
 #include "engine/interface.h"
 #include "engine/network.h"
@@ -104,10 +105,11 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
                              ingot_error *error)
 {
     static const char stage[] = "optimizing the graph";
+    bool scales_inputs = p->recipe->io_type == INGOT_INT8;
     ig_pass_options passes = {
         .target = p->device->target,
         .precision = p->recipe->precision,
-        .io_type = p->recipe->io_type,
+        .io_type = scales_inputs ? INGOT_NO_DTYPE : p->recipe->io_type,
         .logger = p->options->logger.write ? &p->options->logger : NULL,
         .ranges = p->recipe->ranges,
         .range_count = p->recipe->range_count,
@@ -118,6 +120,7 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
     ingot_status status = choose_outputs(copy, p->recipe, error);
     if (status == INGOT_OK && p->draft_count == 1)
         status = ig_add_cautions(copy, passes.logger, error);
+    if (status == INGOT_OK && scales_inputs) status = ig_scale_inputs(&copy, p->recipe, error);
     if (status == INGOT_OK) status = ig_optimize(copy, &passes, out, error);
     ig_graph_release(copy);
     ig_evict_constants(p->graph);
@@ -165,10 +168,6 @@ ingot_status ig_plan_build(const ig_graph *graph, const ig_recipe *recipe, const
 {
     planner p = {
         .graph = graph, .recipe = recipe, .earlier = earlier, .device = device, .options = options};
-    if (recipe->precision == INGOT_PRECISION_INT8 && !device->target.computes_integers)
-        ig_log(&options->logger, INGOT_LOG_WARNING,
-               "Ingot has no INT8 kernels for a GPU, so the quantized layers run on floats there; "
-               "fp16 is both faster and more exact");
     ingot_status status = add_drafts(&p, error);
     if (status == INGOT_OK)
         status = ig_plan_write(p.drafts, p.draft_count, device, options, out, error);

@@ -16,7 +16,8 @@ enum {
     TAG_OUTPUT = 5,
     TAG_NEXT_PROFILE = 6,
     TAG_LAYER_RANGE = 7,
-    TAG_TIMING_ONLY = 8
+    TAG_TIMING_ONLY = 8,
+    TAG_INPUT_SCALE = 9
 };
 enum { MAX_PROFILES = 64, RANGE_SHAPES = 3, MAX_NUMBERS = RANGE_SHAPES * INGOT_MAX_RANK };
 
@@ -43,9 +44,10 @@ ingot_status ig_recipe_set_precision(ig_recipe *recipe, ingot_precision precisio
 ingot_status ig_recipe_set_io_type(ig_recipe *recipe, ingot_dtype dtype, ingot_error *error)
 {
     if (dtype != INGOT_NO_DTYPE && dtype != INGOT_FLOAT32 && dtype != INGOT_FLOAT16 &&
-        dtype != INGOT_BFLOAT16)
+        dtype != INGOT_BFLOAT16 && dtype != INGOT_INT8)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "inputs and outputs can be made float32, float16 or bfloat16, not %s",
+                       "inputs and outputs can be made float32, float16 or bfloat16, and inputs "
+                       "int8, but not %s",
                        ingot_dtype_name(dtype));
     recipe->io_type = dtype;
     return INGOT_OK;
@@ -175,6 +177,30 @@ ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_
     return INGOT_OK;
 }
 
+ingot_status ig_recipe_add_input_scale(ig_recipe *recipe, float scale, ingot_error *error)
+{
+    if (!(scale >= 0) || !isfinite(scale))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%g is no scale", scale);
+    float *scales = ig_arena_grow(&recipe->arena, recipe->input_scales, recipe->input_scale_count,
+                                  sizeof *scales);
+    if (!scales) return IG_NO_MEMORY(error);
+    scales[recipe->input_scale_count++] = scale;
+    recipe->input_scales = scales;
+    return INGOT_OK;
+}
+
+float ig_recipe_input_scale(const ig_recipe *recipe, size_t input)
+{
+    bool is_scaled = recipe->io_type == INGOT_INT8 && input < recipe->input_scale_count;
+    return is_scaled ? recipe->input_scales[input] : 0;
+}
+
+/* As a record's number. */
+typedef union {
+    int64_t number;
+    double real;
+} real_number;
+
 /* The number is the source, and the bytes are floats: the low, the high, and the means. */
 static void put_layer_range(ig_text *out, const ig_layer_range *range)
 {
@@ -247,6 +273,9 @@ void ig_recipe_encode(const ig_recipe *recipe, ig_text *out)
     for (size_t i = 0; i < recipe->output_count; i++)
         put_record(out, TAG_OUTPUT, NULL, 0, recipe->outputs[i]);
     for (size_t i = 0; i < recipe->range_count; i++) put_layer_range(out, &recipe->ranges[i]);
+    for (size_t i = 0; recipe->io_type == INGOT_INT8 && i < recipe->input_scale_count; i++)
+        put_record(out, TAG_INPUT_SCALE, &(real_number){.real = recipe->input_scales[i]}.number, 1,
+                   "");
 }
 
 static ingot_status apply_record(ig_recipe *recipe, record_header header, const int64_t *numbers,
@@ -264,6 +293,8 @@ static ingot_status apply_record(ig_recipe *recipe, record_header header, const 
     case TAG_OUTPUT: return ig_recipe_add_output(recipe, text, error);
     case TAG_LAYER_RANGE:
         return apply_layer_range(recipe, first, text, header.text_bytes / sizeof(float), error);
+    case TAG_INPUT_SCALE:
+        return ig_recipe_add_input_scale(recipe, (float)(real_number){first}.real, error);
     default: return INGOT_UNSUPPORTED;
     }
 }

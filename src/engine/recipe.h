@@ -22,7 +22,8 @@ typedef struct {
     ig_input_range *shapes; /* in the order of their profiles */
     const char **outputs;
     ig_layer_range *ranges;
-    size_t shape_count, output_count, range_count, last_profile;
+    float *input_scales; /* of the calibration; 0 where an input has none */
+    size_t shape_count, output_count, range_count, input_scale_count, last_profile;
 } ig_recipe;
 
 const char *ig_precision_name(ingot_precision precision);
@@ -41,6 +42,10 @@ bool ig_shapes_equal(const ingot_shape *a, const ingot_shape *b);
 ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_error *error);
 /* Copies the means, which may lie at any alignment. */
 ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_error *error);
+/* For the next input. */
+ingot_status ig_recipe_add_input_scale(ig_recipe *recipe, float scale, ingot_error *error);
+/* 0 unless the engine takes that input as INT8 in place of floats. */
+float ig_recipe_input_scale(const ig_recipe *recipe, size_t input);
 
 void ig_recipe_encode(const ig_recipe *recipe, ig_text *out);
 /* Into a zeroed recipe, which the caller frees whatever the result. */

@@ -30,11 +30,14 @@ static inline bool ig_suits_integers(int64_t groups, int64_t channels, int64_t t
 }
 
 typedef struct {
-    unsigned narrow_types;  /* a bit for each of FP16 and BF16 in which it computes, besides FP32 */
-    bool has_wide_matmul;   /* but for a matmul, which takes FP32 alone */
-    bool computes_integers; /* it runs quantized convolutions */
-    int pixel_alignment;    /* bytes */
-    int max_conv_results;   /* above 1, sibling convolutions are merged */
+    unsigned narrow_types; /* a bit for each of FP16 and BF16 in which it computes, besides FP32 */
+    bool has_wide_matmul;  /* but for a matmul, which takes FP32 alone */
+    bool narrows_between_bytes; /* see passes/precision.c */
+    /* The most taps of a quantized convolution that has both padding and a zero point; 0 for any.
+     */
+    int max_offset_taps;
+    int pixel_alignment;  /* bytes */
+    int max_conv_results; /* above 1, sibling convolutions are merged */
     /* Convolutions over few channels are re-laid to read rows of about this many bytes; or 0. */
     int stem_row_bytes;
     /* A reduction with fewer results than this is done in two stages where that helps; or 0. */

@@ -12,7 +12,7 @@
 
 static bool applies(const ig_pass_options *options)
 {
-    return options->target.computes_integers && options->precision != INGOT_PRECISION_FP32;
+    return options->precision != INGOT_PRECISION_FP32;
 }
 
 static bool fits_scale(const ig_conv_weights *old, int64_t filter, double scale, int8_t *levels)
@@ -38,12 +38,22 @@ static double find_scale(const ig_conv_weights *old, int64_t filter, int8_t *lev
     return 0;
 }
 
+static bool has_too_many_borders(const ig_target *target, const ig_window *window, int64_t taps)
+{
+    bool padded = false;
+    for (int s = 0; s < window->rank; s++)
+        padded |= window->before[s] != IG_ZERO || window->after[s] != IG_ZERO;
+    return padded && target->max_offset_taps && taps > target->max_offset_taps;
+}
+
 static ig_value *quantized_conv(ig_rewriter *rw, const ig_node *conv)
 {
     ig_conv_weights old = ig_weights_of(rw, conv);
     ig_levels x;
     if (!ig_suits_integers(conv->conv.groups, old.columns, old.taps) ||
         !ig_match_levels(conv->inputs[0], &x))
+        return NULL;
+    if (x.zero_point && has_too_many_borders(&rw->options->target, &conv->conv.window, old.taps))
         return NULL;
     ig_type type = conv->inputs[1]->type;
     type.dtype = INGOT_INT8;

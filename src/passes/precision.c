@@ -4,13 +4,16 @@
  * FP16 and BF16 narrow only what products read and write. The rest, such as sums of squares and
  * coordinates, is small and would overflow or blur, so it keeps its range. A result that is
  * narrowed to FP16 saturates: trained networks may pass its range in a few elements, and one
- * infinity would turn all that follows into NaN. */
+ * infinity would turn all that follows into NaN.
+ *
+ * Between calibrated layers, what a depthwise convolution reads may be BF16: that has more digits
+ * than the bytes on either side. */
 #include "passes/pass_list.h"
 #include "passes/splice.h"
 #include "passes/weights.h"
 
 /* What becomes of a value, directly or through views, reshapes and concatenations. */
-enum { IS_OUTPUT = 1, IS_READ = 2, IS_MULTIPLIED = 4 };
+enum { IS_OUTPUT = 1, IS_READ = 2, IS_MULTIPLIED = 4, NEEDS_DIGITS = 8 };
 
 typedef struct {
     unsigned uses;
@@ -44,6 +47,14 @@ static int multiplied_count(const ig_node *node)
     return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV && !node->conv.quantized;
 }
 
+static bool is_between_bytes(const ig_rewriter *rw, const ig_node *node)
+{
+    const ig_node *before = node->op == IG_OP_CONV ? ig_made_by(node->inputs[0], IG_OP_CONV) : NULL;
+    return rw->options->target.narrows_between_bytes && rw->options->range_count && before &&
+           before->conv.quantized && !node->conv.quantized && node->conv.groups > 1 &&
+           ig_weights_of(rw, node).columns == 1 && ig_dtype_is_byte(node->outputs[0]->type.dtype);
+}
+
 static void find_uses(ig_rewriter *rw)
 {
     const ig_graph *old = rw->old;
@@ -55,6 +66,7 @@ static void find_uses(ig_rewriter *rw)
         for (int i = 0; ig_is_live(rw, node) && i < node->input_count; i++) {
             bool narrows = i < multiplied_count(node) && !is_wide_matmul(rw, node);
             unsigned uses = narrows ? IS_READ | IS_MULTIPLIED : IS_READ;
+            if (i > 0 || !is_between_bytes(rw, node)) uses |= NEEDS_DIGITS;
             facts[node->inputs[i]->id].uses |=
                 ig_is_kernel(node) ? uses : facts[node->outputs[0]->id].uses;
         }
@@ -67,6 +79,7 @@ static ingot_dtype stored_dtype(const ig_rewriter *rw, const ig_value *old, bool
     ingot_dtype dtype = old->type.dtype;
     if (!ig_is_product_dtype(dtype)) return dtype;
     if (uses == IS_OUTPUT) return ig_io_dtype(rw->options->io_type, dtype);
+    if (uses && !(uses & (IS_OUTPUT | NEEDS_DIGITS))) return INGOT_BFLOAT16;
     ingot_dtype narrow = ig_product_dtype(rw->options, dtype);
     return from_products || (uses & IS_MULTIPLIED) || narrow == dtype ? narrow : INGOT_FLOAT32;
 }
@@ -114,7 +127,7 @@ static ig_value *keep_saturated(ig_rewriter *rw, const ig_node *node)
 
 static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
 {
-    for (int i = 0; i < multiplied_count(node); i++) {
+    for (int i = 0; i < multiplied_count(node) && !is_between_bytes(rw, rw->visit); i++) {
         ingot_dtype dtype = is_wide_matmul(rw, node)
                                 ? INGOT_FLOAT32
                                 : ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);

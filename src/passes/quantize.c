@@ -85,6 +85,15 @@ static void note_reader(ig_rewriter *rw, const ig_node *node, int input)
     }
 }
 
+/* As an INT8 input of the engine is. Rounding it again would only add to its error. */
+static bool is_rounded(const ig_value *x)
+{
+    ig_levels levels;
+    while (ig_made_by(x, IG_OP_VIEW) || ig_made_by(x, IG_OP_RESHAPE)) x = x->node->inputs[0];
+    return ig_match_levels(x, &levels) && ig_made_by(levels.levels, IG_OP_INPUT) &&
+           levels.levels->type.dtype == INGOT_INT8;
+}
+
 static void find_families(ig_rewriter *rw)
 {
     const ig_graph *old = rw->old;
@@ -98,7 +107,7 @@ static void find_families(ig_rewriter *rw)
             note_reader(rw, node, i);
         for (int i = 0; i < node->output_count; i++)
             member_of(rw, node->outputs[i])->stays_float |=
-                node->op == IG_OP_INPUT || node->output_count > 1;
+                node->op == IG_OP_INPUT || node->output_count > 1 || is_rounded(node->outputs[i]);
     }
     for (member *m = members; m < members + old->value_count; m++)
         head_of(m)->stays_float |= m->stays_float || (m->is_read_otherwise && !m->is_measured);
@@ -139,7 +148,7 @@ static ig_value *round_layer(ig_rewriter *rw, const ig_node *conv, const ig_laye
 {
     member *input = member_of(rw, rw->visit->inputs[0]);
     if (!input->rounded)
-        input->rounded = head_of(input)->stays_float
+        input->rounded = head_of(input)->stays_float && !is_rounded(conv->inputs[0])
                              ? rounded(&rw->b, conv->inputs[0], range->low, range->high)
                              : conv->inputs[0];
     ig_conv_weights old = ig_weights_of(rw, conv);

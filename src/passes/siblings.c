@@ -12,8 +12,8 @@ typedef struct family {
 
 static bool can_have_siblings(const ig_node *node)
 {
-    return node->op == IG_OP_CONV && node->conv.groups == 1 && node->output_count == 1 &&
-           node->input_count == ig_operand_count(node) &&
+    return node->op == IG_OP_CONV && node->conv.groups == 1 && !node->conv.quantized &&
+           node->output_count == 1 && node->input_count == ig_operand_count(node) &&
            !ig_program_uses(node->epilogue, IG_COORD);
 }
 

@@ -40,7 +40,9 @@ static ig_value *pack_blocks(ig_builder *b, const ig_node *conv, const stem *s)
     }
     at[0] = point[0];
     at[1] = channel;
-    return ig_map(&e, ig_fetch_or_zero(&e, x, at, inside), &type);
+    ig_reg pixel = ig_expr_fetch(&e, x, at),
+           zero = ig_expr_real(&e, x->type.dtype, conv->conv.zero_point);
+    return ig_map(&e, ig_expr_select(&e, inside, pixel, zero), &type);
 }
 
 /* [batch, row_channels, blocks..., outputs along the last axis] */
@@ -68,8 +70,10 @@ static ig_value *row_weights(ig_rewriter *rw, const ig_node *conv, const stem *s
     const ig_window *window = &conv->conv.window;
     ig_conv_weights old = ig_weights_of(rw, conv);
     int64_t row_count = ig_tap_count(rows), row_taps = s->blocks.taps[window->rank - 1];
-    float *data;
-    ig_value *weights = ig_new_weights(&rw->b, old.filters, s->row_channels, rows, &data);
+    ig_type type = ig_weights_type(&rw->b, old.filters, s->row_channels, rows);
+    if (conv->conv.quantized) type.dtype = INGOT_INT8;
+    void *data;
+    ig_value *weights = ig_const_new(&rw->b, &type, &data);
     for (int64_t at = 0; data && at < s->channels * old.taps; at++) {
         int64_t channel = at / old.taps, block = 0, inner = old.taps;
         for (int axis = 0; axis < window->rank; axis++) {
@@ -80,8 +84,9 @@ static ig_value *row_weights(ig_rewriter *rw, const ig_node *conv, const stem *s
         }
         channel += block % row_taps * s->pitch;
         for (int64_t m = 0; m < old.filters; m++)
-            data[(m * s->row_channels + channel) * row_count + block / row_taps] =
-                (float)ig_get_real(old.weights, old.dtype, m * s->channels * old.taps + at);
+            ig_set_real(data, type.dtype,
+                        (m * s->row_channels + channel) * row_count + block / row_taps,
+                        ig_get_real(old.weights, old.dtype, m * s->channels * old.taps + at));
     }
     return weights;
 }
@@ -100,9 +105,14 @@ static ig_value *relay_stem(ig_rewriter *rw, const ig_node *conv)
         s.blocks.taps[axis] = ig_ceil_div(window->taps[axis], window->stride[axis]);
         s.blocks.stride[axis] = s.blocks.dilation[axis] = 1;
     }
-    size_t element = ingot_dtype_size(ig_product_dtype(rw->options, conv->inputs[0]->type.dtype));
+    ingot_dtype dtype = conv->inputs[0]->type.dtype;
+    size_t element =
+        ingot_dtype_size(conv->conv.quantized ? dtype : ig_product_dtype(rw->options, dtype));
     s.pitch = ig_round_up(s.used, ig_ceil_div(target->pixel_alignment, (int64_t)element));
     s.row_channels = s.pitch * s.blocks.taps[window->rank - 1];
+
+    if (conv->conv.quantized && s.pitch * ig_tap_count(&s.blocks) > IG_MAX_INTEGER_DEPTH)
+        return NULL;
 
     ig_node relaid = *conv;
     relaid.conv.window = s.blocks;

@@ -40,14 +40,20 @@ static ig_value *new_floats(ig_builder *b, const ig_type *type, float **data)
     return value;
 }
 
-ig_value *ig_new_weights(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window,
-                         float **data)
+ig_type ig_weights_type(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window)
 {
     ig_type type = {INGOT_FLOAT32,
                     2 + window->rank,
                     {ig_dim_const(b->dims, filters), ig_dim_const(b->dims, channels)}};
     for (int s = 0; s < window->rank; s++)
         type.dims[2 + s] = ig_dim_const(b->dims, window->taps[s]);
+    return type;
+}
+
+ig_value *ig_new_weights(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window,
+                         float **data)
+{
+    ig_type type = ig_weights_type(b, filters, channels, window);
     return new_floats(b, &type, data);
 }
 

@@ -17,7 +17,9 @@ bool ig_is_product_dtype(ingot_dtype dtype);
 ig_conv_weights ig_weights_of(const ig_rewriter *rw, const ig_node *conv);
 /* The greatest magnitude in a filter of a convolution that is not transposed. */
 double ig_largest_weight(const ig_conv_weights *weights, int64_t filter);
-/* Zeroed FP32 constants: [filters, channels, the window's taps...] and [filters]. */
+/* FP32 [filters, channels, the window's taps...]. */
+ig_type ig_weights_type(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window);
+/* Zeroed FP32 constants: of that type, and of [filters]. */
 ig_value *ig_new_weights(ig_builder *b, int64_t filters, int64_t channels, const ig_window *window,
                          float **data);
 ig_value *ig_new_bias(ig_builder *b, int64_t filters, float **data);

@@ -236,6 +236,9 @@ ingot_status ig_vision_open_model(ingot_vision *vision, const setting *from, ing
                   &model->axes, error));
     TRY(check_options(&input->shape, &model->axes, from->options, error));
     describe(&model->input, input);
+    /* Samples are floats, whatever the engine makes of them. */
+    if (vision->only_prepares && ingot_engine_input_scale(from->engine, 0) > 0)
+        model->input.dtype = INGOT_FLOAT32;
     TRY(ingot_context_create(from->engine, &model->context, error));
     choose_size(vision, from);
     TRY(choose_batch(vision, from, error));

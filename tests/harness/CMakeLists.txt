@@ -36,6 +36,6 @@ if(TARGET cuda-standin)
   set(standin
     "INGOT_CUDA_DRIVER=$<TARGET_FILE:cuda-standin>;INGOT_NVRTC=$<TARGET_FILE:nvrtc-standin>")
   ingot_harness_test(standin "${standin}" --device cuda --small)
-  ingot_harness_test(standin_mma "${standin};INGOT_STANDIN_MMA=1"
+  ingot_harness_test(standin_mma "${standin};INGOT_STANDIN_CARD=86"
     --device cuda --small --filter " mma " --tactic mma)
 endif()

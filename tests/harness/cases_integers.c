@@ -80,6 +80,15 @@ static void residual(kit *k, const test_case *head)
     kit_output(k, convolve(k, floats_of(k, inner, 0), &(kit_conv){.filters = 5}));
 }
 
+static void to_signed(kit *k, const test_case *head)
+{
+    const integer_case *self = (const integer_case *)head;
+    ig_value *y = convolve(k, input_of(k, self), &self->conv);
+    ig_value *level = kit_with(k, IG_ADD, ig_unary(k->b, IG_ROUND, kit_with(k, IG_MUL, y, 32)), -7);
+    ig_value *levels = ig_cast(k->b, level, INGOT_INT8);
+    kit_output(k, convolve(k, floats_of(k, levels, -7), &(kit_conv){.filters = 5}));
+}
+
 #define WINDOW(...) .window = {__VA_ARGS__}
 #define U8 INGOT_UINT8
 #define S8 INGOT_INT8
@@ -96,6 +105,9 @@ static const integer_case cases[] = {
     {{"integers dilated", INT8, to_floats}, "?1 12 ?13 ?11", U8, 77, {8, WINDOW(.taps = {3}, .dilation = {2, 9})}},
     {{"integers 1-D", INT8, to_floats}, "?2 24 ?41", S8, -128, {16, WINDOW(.taps = {5})}},
     {{"integers 3-D", INT8, to_levels}, "?1 8 ?3 ?4 ?5", U8, 30, {8, WINDOW(.taps = {3})}},
+    {{"integers uneven padding", INT8, to_floats}, "?2 16 ?5 ?2", U8, 200, {8, WINDOW(.taps = {5, 4}, .stride = {1, 2}, .own_padding = true, .before = {6, 1}, .after = {1, 3})}},
+    {{"integers wide", INT8, to_signed}, "?2 144 ?9 ?10", U8, 31, {256, WINDOW(.taps = {3})}},
+    {{"integers for mma tiles", INT8 | SMALL, to_floats}, "?1 21 ?5 ?4", S8, 3, {37, WINDOW(.taps = {3})}},
     {{"integers residual", INT8, residual}, "?2 8 ?6 ?7", U8, 5, {64, WINDOW(.taps = {1})}},
     {{"integers ragged residual", INT8, residual}, "?1 8 ?6 ?7", U8, 5, {20, WINDOW(.taps = {3})}},
 };

@@ -106,12 +106,10 @@ static void add_variant(harness *h, const test_case *test, unsigned precision_fl
 static void add_variants(harness *h, const test_case *test)
 {
     if (h->small && !(test->flags & SMALL)) return;
-    unsigned offered = FP32;
+    unsigned offered = FP32 | INT8;
     if (h->device->kind == INGOT_DEVICE_CUDA) offered |= TF32;
     if (h->device->target.narrow_types >> INGOT_FLOAT16 & 1) offered |= FP16;
     if (h->device->target.narrow_types >> INGOT_BFLOAT16 & 1) offered |= BF16;
-    if (h->device->target.computes_integers) offered |= INT8;
-    if (test->flags & INT8 & ~offered) return;
     unsigned fixed = test->flags & offered ? test->flags & offered : FP32;
     /* Where BF16 is the only narrow type, it stands in for FP16. */
     if (test->flags & FP16 & ~offered && offered & BF16) fixed |= FP32 | BF16;

@@ -182,6 +182,11 @@ def test_int8(tmp_path):
         engine = ingot.build(network, device="cpu", precision="int8", calibration=ranges)
         assert engine.verify(samples).first_fault is None
     assert engine.verify(samples, tolerance=1e-6).first_fault.verdict == "drifts"
+    assert engine.input_scales == {}
+    engine = ingot.build(
+        network, device="cpu", precision="int8", calibration=ranges, io_type="int8"
+    )
+    assert engine.input_scales == {"x0": pytest.approx(np.abs(samples).max() / 127, rel=0.01)}
     with pytest.raises(ingot.InvalidArgumentError, match="it got 'other'"):
         ingot.calibrate(network, [{"other": samples[0]}], device="cpu")
 

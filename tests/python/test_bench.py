@@ -47,8 +47,10 @@ def test_a_time_counts_only_within_the_bound(error, peer_ms, ratio, miss):
 
 def test_groups_and_names_carry_their_targets():
     cases, builds = parse_cases([])
-    assert (len(cases), len(builds), len(GROUPS["conv"])) == (26, 2, 10)
-    assert all(case.timed_by_peer and case.least_ratio for case in cases)
+    assert (len(cases), len(builds), len(GROUPS["conv"])) == (31, 2, 10)
+    assert all(case.least_rate or (case.timed_by_peer and case.least_ratio) for case in cases)
+    (case,), _ = parse_cases(["resnet50:128@int8"])
+    assert (str(case), case.peer, case.least_ratio) == ("resnet50:128@int8", "compiled", 2.5)
     cases, builds = parse_cases(["bits", "resnet50:8", "unet@plain", "unet@turing"])
     assert [(str(case), case.peer, case.least_ratio) for case in cases[:3]] == [
         ("resnet50:8", "compiled", 1.3),

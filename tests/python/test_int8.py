@@ -53,10 +53,30 @@ def test_methods(cpu, net, calibrate, method):
     assert layers["block.narrow"]["low"] == 0 and error_of(cpu, engine, net) < 0.06
 
 
-def test_tensors_stay_bytes_between_layers(cpu, net, calibrate):
-    layers = report(cpu, "inspect", net, *calibrate)["layers"]
+def test_tensors_stay_bytes_between_layers(device, net, calibrate):
+    layers = report(device, "inspect", net, *calibrate, "--opt-level", 0)["layers"]
     assert [layer["precision"] for layer in layers if layer["kind"] == "conv"] == ["int8"] * 6
     assert {layer["dtype"] for layer in layers[:-1]} == {"uint8"}
+
+
+def test_what_a_depthwise_layer_reads_is_narrow_on_a_gpu(device, tmp_path, calibrate):
+    m = Model()
+    x = m.op("Relu", models.conv(m, m.input(["batch", *models.SHAPE]), 3, 16, 1))
+    x = m.op("Relu", models.conv(m, x, 1, 16, 3, group=16))
+    m.out("Identity", models.conv(m, x, 16, 4, 1))
+    model = models.save(m, tmp_path)
+    engine = device.build(model, *calibrate, "--opt-level", 0)
+    layers = report(device, "inspect", engine)["layers"]
+    between = "float32" if device.name == "cpu" else "bfloat16"
+    assert [layer["dtype"] for layer in layers if layer["kind"] == "conv"][:2] == [between, "uint8"]
+    assert error_of(device, engine, model) < 0.05
+
+
+def test_a_large_padded_window_with_a_zero_point(device, tmp_path, calibrate):
+    m = Model()
+    m.out("Identity", models.conv(m, m.input([1, *models.SHAPE]), 3, 2, 13))
+    model = models.save(m, tmp_path)
+    assert error_of(device, device.build(model, *calibrate, "--opt-level", 0), model, 1) < 0.03
 
 
 def test_every_instruction_set_gives_the_same_result(cpu, net, calibrate, monkeypatch):
@@ -246,7 +266,6 @@ def test_onnx_runtimes_quantized_models(device, net, tmp_path, form, levels, per
     # A sum that rounds the other way moves a level.
     assert np.abs(got - want).max() <= 2.01 * np.ptp(want) / 200
     assert relative_error(got, want) < 0.01
-    if device.name == "cpu":
-        assert int8_share(device, model) == 1
-        result = device.ingot("inspect", model, *INT8, "--calibrate", saved(tmp_path / "x.npy", x))
-        assert_fails(result, "quantized already")
+    assert int8_share(device, model) == 1
+    result = device.ingot("inspect", model, *INT8, "--calibrate", saved(tmp_path / "x.npy", x))
+    assert_fails(result, "quantized already")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import support
 from coco_support import ap50, coco_pictures
 from int8_models import int8_share
 from real_networks import exported
@@ -20,11 +21,13 @@ def int8(data, tmp_path):
     return "--precision", "int8", "--calibrate", listed
 
 
-def test_yolov5n_keeps_its_ap50(cpu, data, int8):
+@pytest.mark.parametrize("name", support.REAL_DEVICE_NAMES)
+def test_yolov5n_keeps_its_ap50(name, data, int8, tmp_path):
+    device = support.Device(name, tmp_path)
     model, others = data / "yolo/yolov5n_fp16.onnx", coco_pictures(data)[CALIBRATION_PICTURES:]
-    engine = cpu.build(model, *int8)
-    floats, integers = ap50(cpu, model, others), ap50(cpu, engine, others)
-    share = int8_share(cpu, engine)
+    engine = device.build(model, *int8)
+    floats, integers = ap50(device, model, others), ap50(device, engine, others)
+    share = int8_share(device, engine)
     print(f"measured: AP50 {integers:.4f} of {floats:.4f}, {share:.1%} of the FLOPs in INT8")
     assert integers >= 0.96 * floats and share >= 0.85
 

@@ -123,7 +123,7 @@ def test_each_tier_has_its_kernels(device, tmp_path):
     files = [cli_models.npy(tmp_path, x, f"x{i}.npy") for i, x in enumerate(inputs)]
     for tier, family in ("turing", "mma"), ("plain", "plain"):
         flags = "--cuda-tier", tier, "--precision", "fp16", "--opt-level", 0
-        env = {"INGOT_STANDIN_MMA": "1"}
+        env = {"INGOT_STANDIN_CARD": "86"}
         shown = support.succeeded(device.ingot("inspect", model, "--json", *flags, env=env))
         layers = json.loads(shown.stdout)["layers"]
         assert {x["tactic"].split()[0] for x in layers if x["flops"]} == {family}

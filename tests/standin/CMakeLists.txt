@@ -1,4 +1,4 @@
-# Stand-ins for the CUDA driver and NVRTC, which run plain-core kernels on the host. They are not
+# Stand-ins for the CUDA driver and NVRTC, which run kernels on the host. They are not
 # sanitized themselves: ASan cannot follow their fibers.
 function(ingot_standin name)
   add_library(${name}-standin SHARED ${ARGN})
@@ -8,10 +8,11 @@ function(ingot_standin name)
   target_link_libraries(${name}-standin PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-ingot_standin(cuda context.c execute.c fiber.c memory.c module.c stream.c)
+ingot_standin(cuda context.c execute.c fiber.c memory.c module.c stream.c tensor_map.c)
 ingot_standin(nvrtc nvrtc.c)
 ingot_embed(nvrtc-standin ${CMAKE_CURRENT_SOURCE_DIR}/kernel_abi.h standin_kernel_abi)
 ingot_embed(nvrtc-standin ${CMAKE_CURRENT_SOURCE_DIR}/prelude.cuh standin_prelude)
+ingot_embed(nvrtc-standin ${CMAKE_CURRENT_SOURCE_DIR}/hopper.cuh standin_hopper)
 
 file(GLOB tests CONFIGURE_DEPENDS ../unit/cuda/*_test.c)
 foreach(source ${tests})

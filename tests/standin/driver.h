@@ -12,6 +12,7 @@
 
 IG_DRIVER_CALLS(STANDIN_EXPORT)
 IG_SUPERSEDED_DRIVER_CALLS(STANDIN_EXPORT)
+STANDIN_EXPORT(cuLaunchKernelEx, const CUlaunchConfig *, CUfunction, void **, void **)
 /* For tests: the allocations, streams, events, graphs and modules that have not been freed. */
 STANDIN_EXPORT(standin_live_objects, void)
 /* Fails one allocation of device or pinned memory, after `spared` others; a negative number for
@@ -36,6 +37,7 @@ enum {
     MAX_THREADS = 1024,
     SHARED_BYTES = 48 << 10,
     MMA_SHARED_BYTES = 99 << 10,
+    HOPPER_SHARED_BYTES = 227 << 10,
     MAX_ARGUMENT_BYTES = 4096
 };
 /* NaN in every float type. */
@@ -90,7 +92,7 @@ struct CUfunc_st {
 typedef struct {
     CUfunction function; /* NULL for a copy */
     standin_dim3 grid, block;
-    unsigned shared_bytes;
+    unsigned shared_bytes, cluster;
     void *to;
     const void *from; /* a launch's arguments */
     size_t bytes;

@@ -1,5 +1,5 @@
-/* Runs a launch block by block. Each thread runs until it ends or waits for others; a signal that
- * it raises becomes the fault that a card would report. */
+/* Runs a launch cluster by cluster. Each thread runs until it ends or waits for others; a signal
+ * that it raises becomes the fault that a card would report. */
 #include "standin/driver.h"
 #include "standin/fiber.h"
 
@@ -9,26 +9,30 @@
 enum {
     WARP = 32,
     SHARED_MARGIN = 64,
+    CLUSTER_THREADS = STANDIN_MAX_CLUSTER * MAX_THREADS,
     STACK_BYTES = (64 << 10) + 192 /* odd, to spread over the cache's sets */
 };
 
-typedef enum { READY, AT_BARRIER, AT_SHUFFLE, ENDED } thread_status;
+typedef enum { READY, AT_BARRIER, AT_SHUFFLE, WAITING, ENDED } thread_status;
 
 typedef struct {
     fiber context;
     thread_status status;
     standin_dim3 index;
+    unsigned rank; /* of its block in the cluster */
+    const unsigned char *watched;
+    unsigned char seen;
     unsigned lanes, source_lane;
     unsigned long long offered, received;
 } thread;
 
 /* The driver's lock guards all of this. */
-static _Alignas(64) char stacks[MAX_THREADS][STACK_BYTES];
+static _Alignas(64) char stacks[CLUSTER_THREADS][STACK_BYTES], scratch[STANDIN_SCRATCH_BYTES];
 static _Alignas(128) char arguments[MAX_ARGUMENT_BYTES];
-static _Alignas(1024) char dynamic_shared[MMA_SHARED_BYTES + SHARED_MARGIN];
-static unsigned dynamic_bytes, exchange[MAX_THREADS][8];
-static thread threads[MAX_THREADS], *current;
-static unsigned thread_count;
+static _Alignas(1024) char dynamic_shared[STANDIN_MAX_CLUSTER][STANDIN_SHARED_PITCH];
+static unsigned dynamic_bytes, exchange[STANDIN_MAX_CLUSTER][MAX_THREADS][8];
+static thread threads[CLUSTER_THREADS], *current;
+static unsigned thread_count, first_block; /* of a block, and of the cluster */
 static CUfunction function;
 static fiber scheduler;
 static volatile sig_atomic_t caught_signal;
@@ -47,6 +51,13 @@ static void suspend(thread_status status)
 static void barrier(void)
 {
     suspend(AT_BARRIER);
+}
+
+static void wait_while(const unsigned char *byte, unsigned char value)
+{
+    current->watched = byte;
+    current->seen = value;
+    if (*byte == value) suspend(WAITING);
 }
 
 static unsigned long long shuffle(unsigned lanes, unsigned long long value, unsigned source_lane)
@@ -83,6 +94,9 @@ static void resume(thread *next)
 {
     current = next;
     function->state->thread = next->index;
+    function->state->block.x = first_block + next->rank;
+    function->state->dynamic_shared = dynamic_shared[next->rank];
+    function->state->exchange = exchange[next->rank];
     fiber_switch(&scheduler, &next->context);
 }
 
@@ -93,16 +107,24 @@ static unsigned lanes_with(const thread *warp, unsigned size, thread_status stat
     return lanes;
 }
 
-/* Runs until each lane has ended or is at the barrier. False if a shuffle can never finish. */
+static bool can_go_on(const thread *lane)
+{
+    return lane->status == READY || (lane->status == WAITING && *lane->watched != lane->seen);
+}
+
+/* Until no lane can go on. Returns whether any could. */
 static bool run_warp(thread *warp, unsigned size)
 {
-    for (;;) {
-        for (unsigned i = 0; i < size && !caught_signal; i++)
-            if (warp[i].status == READY) resume(&warp[i]);
+    bool ran = false;
+    for (bool progressed = true; progressed && !caught_signal; ran |= progressed) {
+        progressed = false;
+        for (unsigned i = 0; i < size && !caught_signal; i++) {
+            if (!can_go_on(&warp[i])) continue;
+            resume(&warp[i]);
+            progressed = true;
+        }
         unsigned shuffling = lanes_with(warp, size, AT_SHUFFLE);
-        if (!shuffling || caught_signal) return true;
-        unsigned absent = lanes_with(warp, size, AT_BARRIER);
-        bool progressed = false;
+        unsigned absent = lanes_with(warp, size, AT_BARRIER) | lanes_with(warp, size, WAITING);
         for (unsigned i = 0; i < size; i++) {
             thread *lane = &warp[i];
             if (lane->status != AT_SHUFFLE || lane->lanes & absent || !(lane->lanes >> i & 1))
@@ -110,27 +132,34 @@ static bool run_warp(thread *warp, unsigned size)
             bool has_source = (shuffling & lane->lanes) >> lane->source_lane & 1;
             lane->received = has_source ? warp[lane->source_lane].offered : ~0ULL; /* poison */
             lane->status = READY;
-            progressed = true;
         }
-        if (!progressed) return false;
     }
+    return ran;
 }
 
-static bool run_cooperating_threads(void)
+static bool run_block(thread *block)
 {
-    for (unsigned i = 0; i < thread_count; i++) start(i, run_one_thread);
-    for (bool waiting = true; waiting && !caught_signal;) {
-        for (unsigned first = 0; first < thread_count; first += WARP)
-            if (!run_warp(threads + first,
-                          thread_count - first < WARP ? thread_count - first : WARP))
-                return false;
-        waiting = false;
-        for (unsigned i = 0; i < thread_count; i++) {
-            if (threads[i].status != AT_BARRIER) continue;
-            threads[i].status = READY;
-            waiting = true;
-        }
+    bool ran = false, all_there = true;
+    for (unsigned first = 0; first < thread_count; first += WARP)
+        ran |= run_warp(block + first, thread_count - first < WARP ? thread_count - first : WARP);
+    for (unsigned i = 0; i < thread_count; i++)
+        all_there &= block[i].status == AT_BARRIER || block[i].status == ENDED;
+    for (unsigned i = 0; all_there && i < thread_count; i++)
+        if (block[i].status == AT_BARRIER) block[i].status = READY;
+    return ran;
+}
+
+/* False if some can never end. */
+static bool run_cooperating_threads(unsigned blocks)
+{
+    for (unsigned i = 0; i < blocks * thread_count; i++) start(i, run_one_thread);
+    for (bool ran = true; ran;) {
+        ran = false;
+        for (unsigned rank = 0; rank < blocks; rank++)
+            ran |= run_block(threads + rank * thread_count);
     }
+    for (unsigned i = 0; i < blocks * thread_count && !caught_signal; i++)
+        if (threads[i].status != ENDED) return false;
     return true;
 }
 
@@ -141,19 +170,21 @@ static CUresult report(CUresult fault, const char *what)
                   block.x, block.y, block.z, function->state->thread.x);
 }
 
-static CUresult run_block(void)
+static CUresult run_cluster(void)
 {
     standin_state *state = function->state;
     memset(state->shared_begin, POISON, state->shared_end - state->shared_begin);
-    memset(dynamic_shared, POISON, dynamic_bytes + SHARED_MARGIN);
+    for (unsigned rank = 0; rank < state->cluster_size; rank++)
+        memset(dynamic_shared[rank], POISON, dynamic_bytes + SHARED_MARGIN);
+    memset(scratch, 0, sizeof scratch);
     if (!function->kernel->cooperates) {
         start(0, run_all_threads);
         resume(&threads[0]);
-    } else if (!run_cooperating_threads()) {
-        return report(CUDA_ERROR_LAUNCH_FAILED, "a shuffle names lanes that never reach it");
+    } else if (!run_cooperating_threads(state->cluster_size)) {
+        return report(CUDA_ERROR_LAUNCH_FAILED, "threads wait for what never comes");
     }
-    for (unsigned i = 0; i < SHARED_MARGIN; i++)
-        if (dynamic_shared[dynamic_bytes + i] != (char)POISON)
+    for (unsigned i = 0; i < state->cluster_size * SHARED_MARGIN; i++)
+        if (dynamic_shared[i / SHARED_MARGIN][dynamic_bytes + i % SHARED_MARGIN] != (char)POISON)
             return report(CUDA_ERROR_ILLEGAL_ADDRESS, "a write past the shared memory");
     switch (caught_signal) {
     case 0: return CUDA_SUCCESS;
@@ -169,7 +200,9 @@ static CUresult run_grid(standin_dim3 grid)
     standin_dim3 *block = &function->state->block;
     for (block->z = 0; block->z < grid.z; block->z++)
         for (block->y = 0; block->y < grid.y; block->y++)
-            for (block->x = 0; block->x < grid.x; block->x++) TRY(run_block());
+            for (first_block = 0; first_block < grid.x;
+                 first_block += function->state->cluster_size)
+                TRY(run_cluster());
     if (margins_are_intact()) return CUDA_SUCCESS;
     return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "kernel %s wrote past an allocation", function->name);
 }
@@ -194,15 +227,20 @@ CUresult execute(const work *launch)
     standin_dim3 size = launch->block;
     function->state->block_size = size;
     function->state->grid_size = launch->grid;
-    function->state->dynamic_shared = dynamic_shared;
-    function->state->exchange = exchange;
+    function->state->cluster_shared = dynamic_shared[0];
+    function->state->cluster_size = launch->cluster;
+    function->state->scratch = scratch;
     dynamic_bytes = launch->shared_bytes;
     function->state->barrier = barrier;
+    function->state->wait_while = wait_while;
     function->state->shuffle = shuffle;
     memcpy(arguments, launch->from, launch->bytes);
     thread_count = size.x * size.y * size.z;
-    for (unsigned i = 0; i < thread_count; i++)
-        threads[i].index = (standin_dim3){i % size.x, i / size.x % size.y, i / size.x / size.y};
+    for (unsigned i = 0; i < launch->cluster * thread_count; i++) {
+        threads[i].index =
+            (standin_dim3){i % size.x, i / size.x % size.y, i / size.x / size.y % size.z};
+        threads[i].rank = i / thread_count;
+    }
 
     /* The handler never returns to a kernel, so it must not block its signal. */
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_NODEFER};

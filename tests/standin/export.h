@@ -13,10 +13,11 @@ static inline const char *standin_temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
-/* A Pascal card, or with $INGOT_STANDIN_MMA an Ampere one. */
+/* 61 for Pascal, unless $INGOT_STANDIN_CARD is another, such as 86 or 90. */
 static inline int standin_architecture(void)
 {
-    return getenv("INGOT_STANDIN_MMA") ? 86 : 61;
+    const char *card = getenv("INGOT_STANDIN_CARD");
+    return card ? (int)strtol(card, NULL, 10) : 61;
 }
 
 #endif

@@ -94,6 +94,7 @@ CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name)
 
 int most_shared_bytes(void)
 {
+    if (standin_architecture() == 90) return HOPPER_SHARED_BYTES;
     return standin_architecture() >= 80 ? MMA_SHARED_BYTES : SHARED_BYTES;
 }
 
@@ -125,24 +126,46 @@ static bool is_within(standin_dim3 size, unsigned x, unsigned y, unsigned z)
     return size.x && size.y && size.z && size.x <= x && size.y <= y && size.z <= z;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **parameters, void **extra)
+/* `launch` lacks its function and arguments. */
+static CUresult launch_kernel(work launch, CUfunction function, CUstream stream, void **parameters,
+                              void **extra)
 {
     BEGIN_CALL();
     TRY(object_check(FUNCTION, function));
     if (!parameters || extra) return CUDA_ERROR_INVALID_VALUE;
-    work launch = {.function = function,
-                   .grid = {grid_x, grid_y, grid_z},
-                   .block = {block_x, block_y, block_z},
-                   .shared_bytes = shared_bytes,
-                   .from = parameters[0],
-                   .bytes = function->kernel->argument_bytes};
-    unsigned threads = block_x * block_y * block_z;
+    launch.function = function;
+    launch.from = parameters[0];
+    launch.bytes = function->kernel->argument_bytes;
+    unsigned threads = launch.block.x * launch.block.y * launch.block.z;
     if (!is_within(launch.grid, INT_MAX, 65535, 65535) ||
         !is_within(launch.block, MAX_THREADS, MAX_THREADS, 64) || threads > MAX_THREADS ||
-        threads > function->kernel->max_threads ||
-        shared_bytes > (unsigned)dynamic_shared_limit(function))
+        threads > function->kernel->max_threads || launch.cluster - 1 >= STANDIN_MAX_CLUSTER ||
+        launch.grid.x % launch.cluster ||
+        launch.shared_bytes > (unsigned)dynamic_shared_limit(function))
         return CUDA_ERROR_INVALID_VALUE;
     return submit(stream, &launch);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra)
+{
+    work launch = {.grid = {grid_x, grid_y, grid_z},
+                   .block = {block_x, block_y, block_z},
+                   .shared_bytes = shared_bytes,
+                   .cluster = 1};
+    return launch_kernel(launch, function, stream, parameters, extra);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra)
+{
+    work launch = {.grid = {config->grid[0], config->grid[1], config->grid[2]},
+                   .block = {config->block[0], config->block[1], config->block[2]},
+                   .shared_bytes = config->shared_bytes,
+                   .cluster = 1};
+    for (unsigned i = 0; i < config->attribute_count; i++)
+        if (config->attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            launch.cluster = config->attributes[i].value[0];
+    return launch_kernel(launch, function, config->stream, parameters, extra);
 }

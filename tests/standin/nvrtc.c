@@ -19,7 +19,7 @@ IG_OPTIONAL_NVRTC_CALLS(STANDIN_EXPORT)
 
 enum { NVRTC_ERROR_INVALID_OPTION = 5, NVRTC_ERROR_COMPILATION = 6 };
 
-extern const char standin_kernel_abi[], standin_prelude[];
+extern const char standin_kernel_abi[], standin_prelude[], standin_hopper[];
 
 typedef struct {
     char *data; /* terminated */
@@ -140,7 +140,8 @@ static bool write_source(const char *folder, const char *source)
 {
     FILE *out = open_in(folder, "source", "we");
     if (!out) return false;
-    fprintf(out, "%s%s\n#line 1 \"kernel.cu\"\n%s\n", standin_kernel_abi, standin_prelude, source);
+    fprintf(out, "%s%s%s\n#line 1 \"kernel.cu\"\n%s\n", standin_kernel_abi, standin_prelude,
+            standin_architecture() == 90 ? standin_hopper : "", source);
     return fclose(out) == 0;
 }
 
@@ -177,7 +178,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
 {
     char expected[32];
     snprintf(expected, sizeof expected, "-arch=sm_%d", standin_architecture());
-    if (option_count < 1 || strcmp(options[0], expected) != 0) return NVRTC_ERROR_INVALID_OPTION;
+    if (option_count < 1 || strncmp(options[0], expected, strlen(expected)) != 0)
+        return NVRTC_ERROR_INVALID_OPTION;
     log_compilation();
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/ingot-standin-XXXXXX", standin_temporary_folder());
@@ -193,7 +195,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
 /* The minor version follows the prelude and the flags, so that cached code is never stale. */
 nvrtcResult nvrtcVersion(int *major, int *minor)
 {
-    const char *parts[] = {standin_kernel_abi, standin_prelude, compile_command, machine_flags()};
+    const char *parts[] = {standin_kernel_abi, standin_prelude, standin_hopper, compile_command,
+                           machine_flags()};
     unsigned hash = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         for (const char *c = parts[i]; *c; c++) hash = hash * 31 + (unsigned char)*c;

@@ -121,9 +121,26 @@ inline auto standin_show(const unsigned *words, int count, int first = 0)
     return standin_module.exchange + threadIdx.x / 32 * 32;
 }
 
-// mma.sync and ldmatrix, with PTX's fragments. FP32 is cut to TF32.
-template <class T>
-void host_mma(float *const (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2])
+// Of the elements in two words. FP32 is cut to TF32.
+template <class T> void standin_add_products(float &sum, unsigned pixels, unsigned filters)
+{
+    if constexpr (sizeof(T) == 4)
+        sum += __uint_as_float(pixels & ~0x1FFFu) * __uint_as_float(filters & ~0x1FFFu);
+    else
+        for (int shift = 0; shift < 32; shift += 16)
+            sum += widen(T{(unsigned short)(pixels >> shift)}) *
+                   widen(T{(unsigned short)(filters >> shift)});
+}
+
+template <class T> void standin_add_products(int &sum, unsigned pixels, unsigned filters)
+{
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (T)(pixels >> shift) * (signed char)(filters >> shift);
+}
+
+// mma.sync and ldmatrix, with PTX's fragments.
+template <class T, class Sum>
+void host_mma(Sum *const (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2])
 {
     standin_show(a, 4);
     auto lanes = standin_show(b, 2, 4);
@@ -132,12 +149,7 @@ void host_mma(float *const (&sums)[4], const unsigned (&a)[4], const unsigned (&
         for (unsigned word = 0; word < 8; word++) {
             unsigned left = lanes[lane / 4 * 4 + word % 4][word / 4 * 2 + i / 2],
                      right = lanes[(lane % 4 * 2 + i % 2) * 4 + word % 4][4 + word / 4];
-            if constexpr (sizeof(T) == 4)
-                *sums[i] += __uint_as_float(left & ~0x1FFFu) * __uint_as_float(right & ~0x1FFFu);
-            else
-                for (int shift = 0; shift < 32; shift += 16)
-                    *sums[i] += widen(T{(unsigned short)(left >> shift)}) *
-                                widen(T{(unsigned short)(right >> shift)});
+            standin_add_products<T>(*sums[i], right, left);
         }
     standin_meet();
 }

@@ -163,7 +163,6 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
         .threads = options->threads,
         .target = {.narrow_types = isa.bf16 ? 1u << INGOT_BFLOAT16 : 0,
                    .has_wide_matmul = true,
-                   .computes_integers = true,
                    .fuses_after_normalize = true,
                    .attention_types = 1u << INGOT_FLOAT32 | 1u << INGOT_BFLOAT16,
                    .max_attention_row = MOST_ATTENTION_ROW,

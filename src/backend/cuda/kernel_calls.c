@@ -257,6 +257,8 @@ static bool normalizes(const ig_node *composite)
 ig_target ig_cuda_target(const ig_cuda_card *card)
 {
     return (ig_target){.narrow_types = 1u << INGOT_FLOAT16 | 1u << INGOT_BFLOAT16,
+                       .narrows_between_bytes = true,
+                       .max_offset_taps = 128,
                        .pixel_alignment = 16,
                        .max_conv_results = 4,
                        .stem_row_bytes = ig_has_mma(card, INGOT_FLOAT16) ? 128 : 0,

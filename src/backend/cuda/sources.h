@@ -10,6 +10,6 @@ extern const char ig_cuda_source_arguments[], ig_cuda_source_scalar[], ig_cuda_s
     ig_cuda_source_nms[], ig_cuda_source_frames[], ig_cuda_source_prefix[], ig_cuda_source_sort[],
     ig_cuda_source_scatter[], ig_cuda_source_gather[], ig_cuda_source_mma[],
     ig_cuda_source_conv_mma[], ig_cuda_source_wgmma[], ig_cuda_source_conv_halo[],
-    ig_cuda_source_normalize[], ig_cuda_source_attention[];
+    ig_cuda_source_normalize[], ig_cuda_source_attention[], ig_cuda_source_sums[];
 
 #endif

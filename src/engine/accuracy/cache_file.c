@@ -85,11 +85,15 @@ static ingot_status read_entry(reader *r, span line, ingot_error *error)
     if (!colon || !read_scale(trimmed((span){colon + 1, line.end}), &scale))
         return IG_FAIL(error, INGOT_INVALID_FILE, "it is not a name, a colon and 8 hex digits");
     span name = trimmed((span){line.start, colon});
-    bool used = false;
+    bool used = false, is_sound = scale >= 0 && isfinite(scale * INT8_MIN);
+    for (size_t i = 0; is_sound && i < r->calibration->input_count; i++) {
+        ig_calibrated_input *input = &r->calibration->inputs[i];
+        if (input->name && is_named(name, input->name)) input->scale = scale;
+    }
     for (size_t i = 0; i < r->calibration->info.layer_count; i++) {
         ingot_calibrated_layer *layer = &r->calibration->layers[i].info;
         if (!is_named(name, layer->tensor)) continue;
-        if (!(scale >= 0) || !isfinite(scale * INT8_MIN))
+        if (!is_sound)
             return IG_FAIL(error, INGOT_INVALID_FILE, "the scale of '%s' is %g", layer->tensor,
                            scale);
         layer->low = scale * INT8_MIN;
@@ -186,13 +190,22 @@ ingot_status ingot_calibration_load(const ingot_network *network, const char *pa
     return status;
 }
 
-static bool is_first_int8_reader(const ingot_calibration *c, size_t index)
+/* The layer count if there is none. */
+static size_t first_reader(const ingot_calibration *c, const char *tensor, bool only_int8)
 {
-    for (size_t i = 0; i <= index; i++)
-        if (c->layers[i].info.choice == INGOT_LAYER_INT8 &&
-            strcmp(c->layers[i].info.tensor, c->layers[index].info.tensor) == 0)
-            return i == index;
-    return false;
+    size_t i = 0;
+    while (i < c->info.layer_count && (strcmp(c->layers[i].info.tensor, tensor) != 0 ||
+                                       (only_int8 && c->layers[i].info.choice != INGOT_LAYER_INT8)))
+        i++;
+    return i;
+}
+
+static void put_scale(ig_text *text, const char *tensor, float scale)
+{
+    uint32_t bits;
+    memcpy(&bits, &scale, sizeof bits);
+    /* No line can hold such a name, so its layer will stay float. */
+    if (!strpbrk(tensor, "\r\n")) ig_text_printf(text, "%s: %08" PRIx32 "\n", tensor, bits);
 }
 
 ingot_status ingot_calibration_save(const ingot_calibration *calibration, const char *path,
@@ -207,12 +220,15 @@ ingot_status ingot_calibration_save(const ingot_calibration *calibration, const 
     ig_text_printf(&text, "%s", first_line);
     for (size_t i = 0; i < calibration->info.layer_count; i++) {
         const ingot_calibrated_layer *layer = &calibration->layers[i].info;
-        /* No line can hold such a name, so its layer will stay float. */
-        if (!is_first_int8_reader(calibration, i) || strpbrk(layer->tensor, "\r\n")) continue;
-        float scale = fmaxf(layer->low / INT8_MIN, layer->high / INT8_MAX);
-        uint32_t bits;
-        memcpy(&bits, &scale, sizeof bits);
-        ig_text_printf(&text, "%s: %08" PRIx32 "\n", layer->tensor, bits);
+        if (first_reader(calibration, layer->tensor, true) == i)
+            put_scale(&text, layer->tensor, ig_symmetric_scale(layer->low, layer->high));
+    }
+    /* A scale for the input of a layer that was kept float would make that layer INT8. */
+    for (size_t i = 0; i < calibration->input_count; i++) {
+        const ig_calibrated_input *input = &calibration->inputs[i];
+        if (input->scale > 0 &&
+            first_reader(calibration, input->name, false) == calibration->info.layer_count)
+            put_scale(&text, input->name, input->scale);
     }
     ingot_status status =
         text.failed ? IG_NO_MEMORY(error)

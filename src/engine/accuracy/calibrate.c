@@ -19,6 +19,7 @@ typedef struct {
     ig_arena arena;
     ig_probe probe;
     statistics *seen; /* for each layer */
+    ig_histogram *inputs;
 } calibrator;
 
 /* Multiply-adds for each element of its input. */
@@ -41,7 +42,8 @@ static ingot_status open_probe(calibrator *c, ingot_error *error)
     size_t count = calibration->info.layer_count;
     ig_value **taps = IG_ARENA_NEW(&c->arena, ig_value *, count);
     c->seen = IG_ARENA_NEW(&c->arena, statistics, count);
-    if (!taps || !c->seen) return IG_NO_MEMORY(error);
+    c->inputs = IG_ARENA_NEW(&c->arena, ig_histogram, calibration->input_count);
+    if (!taps || !c->seen || !c->inputs) return IG_NO_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         ig_calibrated_layer *layer = &calibration->layers[i];
         taps[i] = layer->product->node->inputs[0];
@@ -52,7 +54,8 @@ static ingot_status open_probe(calibrator *c, ingot_error *error)
         if (!layer->means || !c->seen[i].sums) return IG_NO_MEMORY(error);
     }
     IG_TRY(ig_tap_values(c->bed.graph, taps, count, error));
-    return ig_probe_build(&c->probe, c->bed.graph, &(ig_recipe){.precision = INGOT_PRECISION_TF32},
+    return ig_probe_build(&c->probe, c->bed.graph,
+                          &(ig_recipe){.precision = INGOT_PRECISION_TF32, .io_type = INGOT_FLOAT32},
                           c->bed.device, error);
 }
 
@@ -74,6 +77,12 @@ static void add_to_means(statistics *seen, const ig_calibrated_layer *layer, con
 static ingot_status observe(calibrator *c, size_t sample, ingot_error *error)
 {
     IG_TRY(ig_probe_run(&c->probe, c->bed.samples, sample, error));
+    for (size_t i = 0; i < c->calibration->input_count; i++)
+        if (c->calibration->inputs[i].name &&
+            !ig_histogram_add(&c->inputs[i], c->probe.inputs[i].data, c->probe.inputs[i].count))
+            return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                           "sample %zu of %zu: input '%s' passes the range of FP32", sample + 1,
+                           c->bed.samples->count, c->calibration->inputs[i].name);
     for (size_t i = 0; i < c->calibration->info.layer_count; i++) {
         ig_calibrated_layer *layer = &c->calibration->layers[i];
         const ig_probed *x = &c->probe.outputs[i];
@@ -112,6 +121,11 @@ static ingot_status calibrate(calibrator *c, ingot_error *error)
     c->calibration->info.sample_count = count;
     for (size_t i = 0; i < c->calibration->info.layer_count; i++)
         settle(&c->calibration->layers[i], &c->seen[i], options->method);
+    for (size_t i = 0; i < c->calibration->input_count; i++) {
+        float low, high;
+        ig_histogram_range(&c->inputs[i], options->method, &low, &high);
+        c->calibration->inputs[i].scale = ig_symmetric_scale(low, high);
+    }
     return ig_guard_accuracy(c->calibration, &c->bed, error);
 }
 

@@ -73,6 +73,20 @@ static ingot_status list_layers(ingot_calibration *c, const ig_graph *graph,
     return INGOT_OK;
 }
 
+static ingot_status list_inputs(ingot_calibration *c, const ig_graph *graph, ingot_error *error)
+{
+    c->inputs = IG_ARENA_NEW(&c->arena, ig_calibrated_input, graph->input_count);
+    if (!c->inputs) return IG_NO_MEMORY(error);
+    c->input_count = (size_t)graph->input_count;
+    for (size_t i = 0; i < c->input_count; i++) {
+        const ig_named *input = &graph->inputs[i];
+        if (ig_register_type(input->value->type.dtype) != INGOT_FLOAT32) continue;
+        c->inputs[i].name = ig_arena_string(&c->arena, input->name, strlen(input->name));
+        if (!c->inputs[i].name) return IG_NO_MEMORY(error);
+    }
+    return INGOT_OK;
+}
+
 ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
                                   ingot_calibration **out, ingot_error *error)
 {
@@ -85,6 +99,7 @@ ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *op
         .unguarded_error = NAN,
         .error = NAN,
         .budget = options->has_error_budget ? options->error_budget : INGOT_DEFAULT_ERROR_BUDGET};
+    IG_TRY(list_inputs(*out, graph, error));
     return list_layers(*out, graph, options, error);
 }
 
@@ -116,6 +131,8 @@ ingot_status ingot_calibration_invent(const ingot_network *network, const ingot_
         c->layers[i].info.low = -any_size;
         c->layers[i].info.high = any_size;
     }
+    for (size_t i = 0; i < c->input_count; i++)
+        if (c->inputs[i].name) c->inputs[i].scale = ig_symmetric_scale(-any_size, any_size);
     c->is_invented = true;
     *out = c;
     return INGOT_OK;
@@ -145,6 +162,11 @@ ig_layer_range ig_range_of_layer(const ig_calibrated_layer *layer)
                             layer->mean_count};
 }
 
+float ig_symmetric_scale(float low, float high)
+{
+    return fmaxf(low / INT8_MIN, high / INT8_MAX);
+}
+
 ingot_status ingot_options_set_calibration(ingot_options *options,
                                            const ingot_calibration *calibration, ingot_error *error)
 {
@@ -152,7 +174,10 @@ ingot_status ingot_options_set_calibration(ingot_options *options,
     IG_REQUIRE(error, calibration);
     options->is_calibrated = false;
     options->recipe.ranges = NULL;
-    options->recipe.range_count = 0;
+    options->recipe.input_scales = NULL;
+    options->recipe.range_count = options->recipe.input_scale_count = 0;
+    for (size_t i = 0; i < calibration->input_count; i++)
+        IG_TRY(ig_recipe_add_input_scale(&options->recipe, calibration->inputs[i].scale, error));
     for (size_t i = 0; i < calibration->info.layer_count; i++)
         if (calibration->layers[i].info.choice == INGOT_LAYER_INT8)
             IG_TRY(ig_recipe_add_range(&options->recipe, ig_range_of_layer(&calibration->layers[i]),
@@ -173,6 +198,10 @@ ingot_status ig_check_calibration(const ig_graph *graph, const ingot_options *op
                        ig_precision_name(options->recipe.precision));
     if (options->is_calibrated && options->calibrated_model != ig_sources_hash(graph))
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the calibration is of another network");
+    if (options->recipe.io_type == INGOT_INT8 && !options->is_calibrated)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "INT8 inputs take their scales from a calibration, and there is none "
+                       "(--precision int8 --calibrate, or ingot_calibrate)");
     if (int8 && !options->is_calibrated && !has_own_scales(graph))
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "INT8 needs the ranges of the tensors, and the model has no scales of its "

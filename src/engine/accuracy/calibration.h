@@ -14,6 +14,11 @@ typedef struct {
     bool is_set; /* by name */
 } ig_calibrated_layer;
 
+typedef struct {
+    const char *name; /* NULL unless it is floating */
+    float scale;      /* as INT8; 0 where it is unknown */
+} ig_calibrated_input;
+
 struct ingot_calibration {
     ig_arena arena;
     ingot_calibration_info info;
@@ -22,12 +27,16 @@ struct ingot_calibration {
     const ig_model_product *products;
     size_t product_count;
     ig_calibrated_layer *layers;
+    ig_calibrated_input *inputs;
+    size_t input_count;
 };
 
 /* Lists the layers, all INT8 but those set by name, and with no ranges yet. */
 ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
                                   ingot_calibration **out, ingot_error *error);
 ig_layer_range ig_range_of_layer(const ig_calibrated_layer *layer);
+/* Of a range with no zero point. */
+float ig_symmetric_scale(float low, float high);
 /* Fails unless the recipe's precision and ranges suit each other and the graph. */
 ingot_status ig_check_calibration(const ig_graph *graph, const ingot_options *options,
                                   ingot_error *error);

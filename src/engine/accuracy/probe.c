@@ -74,7 +74,9 @@ static ingot_status feed(ig_probe *probe, size_t index, ingot_error *error)
     const ingot_tensor_info *wanted = ingot_engine_input(probe->engine, index);
     const ingot_host_tensor *given = &probe->sample[index];
     ig_probed *input = &probe->inputs[index];
-    bool floats = ig_dtype_is_float(wanted->dtype) && ig_dtype_is_float(given->dtype);
+    float scale = ingot_engine_input_scale(probe->engine, index);
+    bool floats =
+        (scale > 0 || ig_dtype_is_float(wanted->dtype)) && ig_dtype_is_float(given->dtype);
     if (!given->data || (!floats && given->dtype != wanted->dtype))
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "input '%s' takes %s, and is given %s",
                        wanted->name, ingot_dtype_name(wanted->dtype),
@@ -93,7 +95,7 @@ static ingot_status feed(ig_probe *probe, size_t index, ingot_error *error)
         if (!isfinite(value))
             return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "input '%s' has %s", wanted->name,
                            isnan(value) ? "NaN" : "an infinity");
-        ig_set_real(input->data, input->dtype, i, value);
+        ig_set_real(input->data, input->dtype, i, scale > 0 ? rint(value / scale) : value);
     }
     return ingot_context_bind_input(probe->context, index, input->data, input->room,
                                     INGOT_MEMORY_HOST, error);

@@ -1,6 +1,7 @@
 #include "backend/cuda/emit/program.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -150,6 +151,33 @@ static void emit_if_not_empty(const writer *w, const ig_instr *fetch)
     ig_code(w->e, " ? ");
 }
 
+/* The x of round(x) or of round(x) + zero_point, if the instruction makes that a byte; or -1. */
+static int quantized_argument(const writer *w, const ig_instr *cast, int *zero_point)
+{
+    if (cast->op != IG_CAST || !ig_dtype_is_byte(cast->type)) return -1;
+    const ig_instr *instrs = w->program.instrs, *level = &instrs[cast->args[0]];
+    *zero_point = 0;
+    if (level->type != INGOT_FLOAT32) return -1;
+    if (level->op == IG_ADD && instrs[level->args[1]].op == IG_CONST) {
+        double added = instrs[level->args[1]].constant.real;
+        if (!(fabs(added) <= UINT8_MAX) || added != floor(added)) return -1;
+        *zero_point = (int)added;
+        level = &instrs[level->args[0]];
+    }
+    return level->op == IG_ROUND ? level->args[0] : -1;
+}
+
+/* Where an instruction quantizes its lanes, declares them as `vN` and returns true. */
+static bool emit_lanes_quantized(const writer *w, int at)
+{
+    const ig_instr *instr = &w->program.instrs[at];
+    int zero_point, x = w->varies[at] ? quantized_argument(w, instr, &zero_point) : -1;
+    if (x < 0) return false;
+    ig_code(w->e, "    const auto v%d = quantize<%s>(r%d, %d);\n", at,
+            ig_register_name(instr->type), x, zero_point);
+    return true;
+}
+
 /* Where an instruction reads all its lanes at once, declares them as `vN` and returns true. */
 static bool emit_lanes_read(const writer *w, int at)
 {
@@ -179,9 +207,10 @@ static bool emit_lanes_read(const writer *w, int at)
 static bool may_be_rough(const writer *w, const ig_instr *instr)
 {
     const ig_node *node = w->e->step->node;
-    return instr->type == INGOT_FLOAT32 && node->op == IG_OP_CONV &&
-           ig_dtype_is_narrow(node->inputs[0]->type.dtype) &&
-           ig_dtype_is_narrow(node->outputs[0]->type.dtype);
+    if (instr->type != INGOT_FLOAT32 || node->op != IG_OP_CONV) return false;
+    ingot_dtype result = node->outputs[0]->type.dtype;
+    if (node->conv.quantized && ig_dtype_is_byte(result)) return true;
+    return ig_dtype_is_narrow(node->inputs[0]->type.dtype) && ig_dtype_is_narrow(result);
 }
 
 /* GELU divides by a constant first, which would cost more than all the rest. */
@@ -299,12 +328,12 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
     for (int i = 0; i < program.count; i++) {
         const char *type = ig_register_name(program.instrs[i].type);
         w.varies[i] = varies_by_lane(&w, &program.instrs[i]);
-        bool read = emit_lanes_read(&w, i);
+        bool at_once = emit_lanes_read(&w, i) || emit_lanes_quantized(&w, i);
         if (w.varies[i])
             ig_code(e, "    %s r%d[LANES];\n    EACH_LANE(l) r%d[l] = ", type, i, i);
         else
             ig_code(e, "    const %s r%d = ", type, i);
-        if (read)
+        if (at_once)
             ig_code(e, "widen(v%d.get(l))", i);
         else
             emit_expression(&w, i);

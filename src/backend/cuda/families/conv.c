@@ -1,5 +1,6 @@
 #include "backend/cuda/families/conv.h"
 
+#include "backend/cuda/families/sums.h"
 #include "base/sizes.h"
 
 #include <string.h>
@@ -63,19 +64,9 @@ float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t f
     return value;
 }
 
-size_t ig_bias_bytes(const ig_conv_sizes *sizes)
+ingot_dtype ig_packed_dtype(const ig_step *step)
 {
-    return (size_t)ig_round_up(sizes->groups * sizes->packed_filters * (int64_t)sizeof(float),
-                               IG_DEVICE_ALIGNMENT);
-}
-
-void ig_pack_bias(const ig_conv_sizes *sizes, void *packed)
-{
-    const void *bias = sizes->step->node->inputs[2]->node->constant.data;
-    for (int64_t group = 0; group < sizes->groups; group++)
-        for (int64_t filter = 0; filter < sizes->filters; filter++)
-            ((float *)packed)[group * sizes->packed_filters + ig_packed_filter(sizes, filter)] =
-                (float)ig_get_real(bias, INGOT_FLOAT32, group * sizes->filters + filter);
+    return step->node->conv.quantized ? INGOT_INT8 : step->node->inputs[0]->type.dtype;
 }
 
 int64_t ig_window_at(const ig_window *window, const int64_t *values, int axis)
@@ -127,8 +118,7 @@ ingot_status ig_bind_conv(const ig_binding *binding, const ig_conv_sizes *sizes,
                  &fits);
     }
     arguments->x = x->data;
-    arguments->bias = operands->packed;
-    arguments->weights = (const char *)operands->packed + ig_bias_bytes(sizes);
+    ig_bind_packed(sizes, operands->packed, arguments);
     if (fits) return INGOT_OK;
     return IG_FAIL(error, INGOT_UNSUPPORTED,
                    "a convolution on a GPU takes fewer than 2^31 pixels; use a smaller batch");

@@ -21,10 +21,8 @@ float ig_conv_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter, 
 /* Rounded to TF32 where x is FP32. */
 float ig_tensor_core_weight(const ig_conv_sizes *sizes, int64_t group, int64_t filter,
                             int64_t channel, int64_t tap);
-
-/* Packed weights begin with the FP32 bias, [group][packed filter]. */
-size_t ig_bias_bytes(const ig_conv_sizes *sizes);
-void ig_pack_bias(const ig_conv_sizes *sizes, void *packed);
+/* The type in which tensor cores take the weights. */
+ingot_dtype ig_packed_dtype(const ig_step *step);
 
 /* The size of the window on one of the three axes that kernels have. */
 int64_t ig_window_at(const ig_window *window, const int64_t *values, int axis);

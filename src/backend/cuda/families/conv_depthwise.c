@@ -1,6 +1,7 @@
 /* kernels/conv_depthwise.cu */
 #include "backend/cuda/emit/epilogue.h"
 #include "backend/cuda/families/conv.h"
+#include "backend/cuda/families/sums.h"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
 
@@ -118,15 +119,15 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
 static size_t packed_bytes(const ig_step *step)
 {
     ig_conv_sizes sizes = sizes_of(step);
-    return ig_bias_bytes(&sizes) +
+    return ig_header_bytes(&sizes) +
            (size_t)(sizes.taps * sizes.packed_filters) * sizes.element_bytes;
 }
 
 static void pack(const ig_step *step, void *packed)
 {
     ig_conv_sizes sizes = sizes_of(step), grouped = ig_conv_sizes_of(step, 1);
-    char *weights = (char *)packed + ig_bias_bytes(&sizes);
-    ig_pack_bias(&grouped, packed);
+    char *weights = (char *)packed + ig_header_bytes(&sizes);
+    ig_pack_header(&grouped, packed);
     for (int64_t tap = 0; tap < sizes.taps; tap++)
         for (int64_t filter = 0; filter < sizes.filters; filter++)
             ig_set_real(weights, step->node->inputs[0]->type.dtype,

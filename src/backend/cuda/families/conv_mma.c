@@ -1,5 +1,6 @@
 /* kernels/conv_mma.cu */
 #include "backend/cuda/families/gather.h"
+#include "backend/cuda/families/sums.h"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
 
@@ -56,7 +57,7 @@ static size_t packed_bytes(const ig_step *step)
 {
     ig_gather gather = gather_of(step);
     const ig_conv_sizes *sizes = &gather.sizes;
-    return ig_bias_bytes(sizes) +
+    return ig_header_bytes(sizes) +
            (size_t)(sizes->groups * gather.steps * sizes->packed_filters * STEP_BYTES);
 }
 
@@ -73,18 +74,18 @@ static void pack(const ig_step *step, void *packed)
     ig_gather gather = gather_of(step);
     const ig_conv_sizes *sizes = &gather.sizes;
     int64_t step_bytes = sizes->packed_filters * STEP_BYTES;
-    ig_pack_bias(sizes, packed);
+    ig_pack_header(sizes, packed);
     for (int64_t at = 0; at < sizes->groups * sizes->filters; at++) {
         int64_t group = at / sizes->filters, filter = at % sizes->filters,
                 column = ig_packed_filter(sizes, filter);
-        char *weights = (char *)packed + ig_bias_bytes(sizes) + group * gather.steps * step_bytes;
+        char *weights = (char *)packed + ig_header_bytes(sizes) + group * gather.steps * step_bytes;
         for (int64_t channel = 0; channel < sizes->channels; channel++)
             for (int64_t tap = 0; tap < sizes->taps; tap++) {
                 int64_t byte =
                     tap * gather.units * UNIT_BYTES + channel * (int64_t)sizes->element_bytes;
                 ig_set_real(weights + byte / STEP_BYTES * step_bytes +
                                 fragment_byte(column, byte % STEP_BYTES),
-                            step->node->inputs[0]->type.dtype, 0,
+                            ig_packed_dtype(step), 0,
                             ig_tensor_core_weight(sizes, group, filter, channel, tap));
             }
     }

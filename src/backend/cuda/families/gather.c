@@ -1,5 +1,6 @@
 #include "backend/cuda/families/gather.h"
 
+#include "backend/cuda/families/sums.h"
 #include "backend/cuda/sources.h"
 #include "base/sizes.h"
 
@@ -58,6 +59,7 @@ void ig_write_gather(ig_emitter *e, const ig_gather *gather, const ig_tactic *ta
     ig_define(e, "CHECKED_AXES", checked_axes(e->step));
     ig_write_tile(e, &gather->set->tiles[tactic->knobs[IG_TILE]], (int)sizes->padding,
                   ig_group_multiple(sizes, sizes->filters));
+    ig_write_sums(e);
     ig_include(e, ig_cuda_source_gather);
     ig_add_entry(e, "conv", shared_bytes);
     ig_add_entry(e, "add_parts", 0);

@@ -39,6 +39,7 @@ static void write_source(ig_emitter *e, const ig_cuda_card *card, const ig_tacti
     ig_define(e, "LEFT_DEPTH_CONTIGUOUS", inputs[0]->place.strides[rank - 2] != IG_ONE);
     ig_define(e, "RIGHT_DEPTH_CONTIGUOUS", inputs[1]->place.strides[rank - 1] != IG_ONE);
     ig_write_tile(e, &ig_plain_tiles.tiles[tactic->knobs[IG_TILE]], IG_TILE_LANES, IG_TILE_LANES);
+    ig_code(e, "typedef float Sum;\n");
     ig_include(e, ig_cuda_source_tiles);
     ig_include(e, ig_cuda_source_matmul_plain);
     ig_add_entry(e, "matmul", 0);

@@ -86,6 +86,7 @@ int64_t ig_wgmma_tiles_needed(const ig_wgmma_tile *tile, const ig_wgmma_problem 
 static double cost_of(const ig_wgmma_tile *tile, const ig_cuda_card *card,
                       const ig_wgmma_problem *problem)
 {
+    if (tile->columns % problem->column_multiple) return INFINITY;
     if (problem->steps < 2 * (tile->split - 1) + 1) return INFINITY;
     if (tile->paired && ig_ceil_div(problem->filters, tile->columns) % 2) return INFINITY;
     if (tile->columns == 192 && problem->filters <= 128) return INFINITY;

@@ -17,6 +17,7 @@ extern const int ig_wgmma_tile_count;
 typedef struct {
     int64_t pixels, filters, steps;
     int row_bytes;
+    int column_multiple; /* of a tile that may be used */
 } ig_wgmma_problem;
 
 int ig_wgmma_rows(const ig_wgmma_tile *tile);

@@ -18,7 +18,7 @@ typedef struct {
 /* Of the kernels that gather their own pixels. `parts` blocks share the depth of each tile. */
 typedef struct {
     ig_conv_arguments conv;
-    float *partials; /* [part][pixel][group][packed filter] */
+    float *partials; /* or integers: [part][pixel][group][packed filter] */
     int groups, steps, parts, unused;
 } ig_gather_arguments;
 

@@ -39,7 +39,7 @@ template <class T> INLINE void feed_patches(const Arguments &a, u32 shared, int 
     const ig_wgmma_arguments &w = a.wgmma;
     const ig_conv_geometry &g = w.conv.g;
     Ring<typename T::Patches> ring = {shared, 0, 1};
-    asm volatile("prefetch.tensormap [%0];" ::"l"(&a.x));
+    prefetch_map(&a.x);
     await_earlier_kernels();
     for (u32 tile = blockIdx.x; tile < w.tiles; tile += gridDim.x) {
         Corner corner = square_at(g, tile / w.column_tiles * T::SQUARES + square);
@@ -88,7 +88,7 @@ template <class T> struct Rings {
 
 template <class T>
 INLINE void multiply(const ig_wgmma_arguments &w, Rings<T> &rings, int group, bool passes_turn,
-                     float (&sums)[T::SLABS][T::SUMS])
+                     Sum (&sums)[T::SLABS][T::SUMS])
 {
     const ig_conv_geometry &g = w.conv.g;
     const int first_patch = T::TURNS ? 0 : group * T::SLABS * T::PATCH_PITCH;
@@ -149,10 +149,10 @@ template <class T> INLINE void drain(const Arguments &a, u32 shared, int group)
     if (T::TURNS && group) rings.skip_tile(w);
     for (u32 tile = first_tile; tile < w.tiles; tile += (T::TURNS ? 2 : 1) * gridDim.x) {
         u32 square = tile / w.column_tiles * T::SQUARES + (T::TURNS ? 0 : group * T::SLABS);
-        int column = tile % w.column_tiles * T::COLUMNS + threadIdx.x % 4 * 8;
-        float sums[T::SLABS][T::SUMS];
+        int column = tile % w.column_tiles * T::COLUMNS + threadIdx.x % 4 * LANES;
+        Sum sums[T::SLABS][T::SUMS];
         Epilogue<T, SquareRows<T::SLABS>> epilogue = {a, {w.conv.g, square}, column};
-        start_from_bias<T>(sums, w.conv.bias + column, false);
+        epilogue.start(sums, false);
         if (tile == first_tile) await_earlier_kernels();
         epilogue.begin();
         if (T::TURNS && tile != blockIdx.x) await_turn(group);

@@ -17,7 +17,7 @@ enum {
 };
 
 // A thread has two neighbouring pixels of every 8.
-typedef float Sums[BANDS][WARP_ROWS / 4][LANES];
+typedef Sum Sums[BANDS][WARP_ROWS / 4][LANES];
 
 struct Feeder {
     Gather gather;
@@ -54,7 +54,7 @@ INLINE void multiply_step(const Sixteen *pixels, const Sixteen *fragments, Sums 
         UNROLLED_FOR (int i = 0; i < 4; i++) pixel.at[i] = rounded_for_mma(pixel.at[i]);
         UNROLLED_FOR (int f = 0; f < 4; f++)
             UNROLLED_FOR (int b = 0; b < BANDS; b++) {
-                float *even = sums[b][2 * r] + f % 2 * 2, *odd = sums[b][2 * r + 1] + f % 2 * 2;
+                Sum *even = sums[b][2 * r] + f % 2 * 2, *odd = sums[b][2 * r + 1] + f % 2 * 2;
                 mma(even[0], odd[0], even[1], odd[1], filters[b][f], pixel.at[f / 2 * 2],
                     pixel.at[f / 2 * 2 + 1]);
             }

@@ -1,5 +1,5 @@
-// Any convolution, on plain cores in FP32. The weights are [group][depth][packed filters], with the
-// depth padded to whole steps.
+// Any convolution, on plain cores: in FP32, or on words of four bytes. The weights are
+// [group][depth][packed filters] of those, with the depth padded to whole steps.
 
 enum {
     WEIGHT_THREADS = TILE_COLUMNS / LANES,
@@ -7,17 +7,33 @@ enum {
     WEIGHT_READS = (DEPTH + WEIGHT_ROWS - 1) / WEIGHT_ROWS
 };
 
+#if QUANTIZED
+typedef Words<4> Unit;
+INLINE Unit read_unit(const Input *from, int count)
+{
+    return read_sixteen < !GROUPED || WHOLE_UNITS, INPUT_ALIGNED > (from, count);
+}
+INLINE Sum operand_of(const Unit &unit, int i) { return unit.at[i]; }
+#else
+typedef Lanes<Input> Unit;
+INLINE Unit read_unit(const Input *from, int count)
+{
+    return read_lanes<INPUT_ALIGNED>(from, 1, count);
+}
+INLINE Sum operand_of(const Unit &unit, int i) { return widen(unit.get(i)); }
+#endif
+
 struct ConvLoader {
     Gather gather;
-    const float *weights; // this thread's first of the next step
+    const Sum *weights; // this thread's first of the next step
     bool has_weights;
-    Lanes<Input> pixels[ROW_READS];
+    Unit pixels[ROW_READS];
     Four filters[WEIGHT_READS];
 
     __device__ __forceinline__ void read()
     {
         UNROLLED_FOR (int r = 0; r < ROW_READS; r++)
-            pixels[r] = read_lanes<INPUT_ALIGNED>(gather.address(r), 1, gather.count(r));
+            pixels[r] = read_unit(gather.address(r), gather.count(r));
         UNROLLED_FOR (int w = 0; w < WEIGHT_READS; w++)
             if (has_weights)
                 filters[w] = *(const Four *)(weights + w * WEIGHT_ROWS * gather.g.packed_filters);
@@ -29,8 +45,8 @@ struct ConvLoader {
     {
         UNROLLED_FOR (int r = 0; r < ROW_READS; r++)
             EACH_LANE (l)
-                slices.left[threadIdx.x % 4 * UNIT + l][threadIdx.x / 4 + r * ROWS_AT_ONCE] =
-                    widen(pixels[r].get(l));
+                slices.left[threadIdx.x % 4 * LANES + l][threadIdx.x / 4 + r * ROWS_AT_ONCE] =
+                    operand_of(pixels[r], l);
         UNROLLED_FOR (int w = 0; w < WEIGHT_READS; w++)
             if (has_weights)
                 *(Four *)&slices.right[threadIdx.x / WEIGHT_THREADS + w * WEIGHT_ROWS]
@@ -47,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) conv(cons
         column = share.first_column + threadIdx.x % WEIGHT_THREADS * LANES;
     i64 row = ((i64)share.group * w.steps + share.first_step) * DEPTH + depth;
     ConvLoader loader = {{w.conv, share},
-                         (const float *)w.conv.weights + row * w.conv.g.packed_filters + column,
+                         (const Sum *)w.conv.weights + row * w.conv.g.packed_filters + column,
                          depth < DEPTH && column < w.conv.g.packed_filters};
     Sums sums = {};
     await_earlier_kernels();

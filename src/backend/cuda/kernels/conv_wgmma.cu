@@ -41,7 +41,7 @@ template <class T> INLINE void feed(const Arguments &a, u32 shared)
     const Share share = share_of<T>(w);
     const u32 step_bytes = g.packed_filters * ROW_BYTES;
     const char *first_weights = (const char *)w.conv.weights + (u64)share.first_step * step_bytes;
-    asm volatile("prefetch.tensormap [%0];" ::"l"(&a.x));
+    prefetch_map(&a.x);
 
     // Weights do not depend on the kernel before, so the first of them load while it ends.
     int fed = smaller<int>(T::STAGES, share.steps);
@@ -98,7 +98,7 @@ template <class T> INLINE void release_stage(u32 empty)
 
 template <class T>
 INLINE void multiply(Ring<T> &ring, int steps, int group, bool passes_turn,
-                     float (&sums)[T::SLABS][T::SUMS])
+                     Sum (&sums)[T::SLABS][T::SUMS])
 {
     const int first_row = T::TURNS ? 0 : group * T::SLABS * 64;
     u32 previous = 0;
@@ -118,32 +118,28 @@ INLINE void multiply(Ring<T> &ring, int steps, int group, bool passes_turn,
 // Each warp's rows belong to one block of the cluster. The others send it their sums, and it adds
 // them in a fixed order.
 template <class T>
-INLINE void gather_partials(u32 shared, bool owner, float (&sums)[T::SLABS][T::SUMS])
+INLINE void gather_partials(u32 shared, bool owner, Sum (&sums)[T::SLABS][T::SUMS])
 {
     const int quads = T::SLABS * T::SUMS / 4, warp = threadIdx.x / 32;
     u32 slots = shared + T::PARTIALS_AT + warp / T::SPLIT * (T::SPLIT - 1) * quads * 512 +
                 threadIdx.x % 32 * 16;
-    float *flat = &sums[0][0];
+    Sum *flat = &sums[0][0];
     cluster_wait();
     if (!owner) {
         u32 block = warp % T::SPLIT, slot = (blockIdx.x + T::SPLIT - 1 - block) % T::SPLIT;
         u32 to = in_block_of_cluster(slots + slot * quads * 512, block);
-        UNROLLED_FOR (int q = 0; q < quads; q++)
-            asm volatile("st.shared::cluster.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(to + q * 512),
-                         "f"(flat[4 * q]), "f"(flat[4 * q + 1]), "f"(flat[4 * q + 2]),
-                         "f"(flat[4 * q + 3])
-                         : "memory");
+        UNROLLED_FOR (int q = 0; q < quads; q++) {
+            Words<4> part;
+            UNROLLED_FOR (int i = 0; i < 4; i++) part.at[i] = bits_of(flat[4 * q + i]);
+            write_in_cluster(to + q * 512, part);
+        }
     }
     cluster_arrive();
     cluster_wait();
     if (!owner) return;
     UNROLLED_FOR (int q = 0; q < (T::SPLIT - 1) * quads; q++) {
-        float part[4];
-        asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
-                     : "=f"(part[0]), "=f"(part[1]), "=f"(part[2]), "=f"(part[3])
-                     : "r"(slots + q * 512)
-                     : "memory");
-        UNROLLED_FOR (int i = 0; i < 4; i++) flat[q % quads * 4 + i] += part[i];
+        Words<4> part = read_shared(slots + q * 512);
+        UNROLLED_FOR (int i = 0; i < 4; i++) flat[q % quads * 4 + i] += sum_from(part.at[i]);
     }
 }
 
@@ -167,10 +163,10 @@ template <class T> INLINE void drain(const Arguments &a, u32 shared, int group)
     if (T::TURNS && group) ring.skip(share.steps);
     for (u32 tile = first_tile; tile < w.tiles; tile += (T::TURNS ? 2 : 1) * share.tile_step) {
         int row = tile / w.column_tiles * T::ROWS + group_row + warp % 4 * 16 + lane / 4;
-        int column = tile % w.column_tiles * T::COLUMNS + lane % 4 * 8;
-        float sums[T::SLABS][T::SUMS];
+        int column = tile % w.column_tiles * T::COLUMNS + lane % 4 * LANES;
+        Sum sums[T::SLABS][T::SUMS];
         Epilogue<T, SlabRows> epilogue = {a, {row}, column};
-        start_from_bias<T>(sums, w.conv.bias + column, !owner);
+        epilogue.start(sums, !owner);
         if (tile == first_tile) await_earlier_kernels();
         if (owner) epilogue.begin();
         if (T::TURNS && tile != share.first_tile) await_turn(group);

@@ -88,19 +88,26 @@ struct Gather {
 
 template <int ROWS, class RowOf>
 INLINE void finish_group(const Arguments &a, int group, RowOf row_of, int column,
-                         float (&sums)[ROWS][LANES])
+                         Sum (&sums)[ROWS][LANES])
 {
     const ig_conv_geometry &g = a.gather.conv.g;
-    Lanes<float> bias =
-        read_lanes<LANES>(a.gather.conv.bias + group * g.packed_filters + column, 1, LANES);
-    UNROLLED_FOR (int r = 0; r < ROWS; r++)
-        EACH_LANE (l) sums[r][l] += bias.get(l);
+    const int columns = a.gather.groups * g.packed_filters, at = group * g.packed_filters + column;
+    const Scaling scaling(a.gather.conv, columns, at);
+    float values[ROWS][LANES];
+    UNROLLED_FOR (int r = 0; r < ROWS; r++) {
+        if (HAS_OFFSETS) {
+            Lanes<i32> offsets =
+                read_lanes<LANES>(offsets_of(a.gather.conv, columns, row_of(r)) + at, 1, LANES);
+            EACH_LANE (l) sums[r][l] += offsets.get(l);
+        }
+        EACH_LANE (l) values[r][l] = scaling(sums[r][l], l);
+    }
     int filter = group * g.filters + column, count = live_lanes(a.o, filter);
     finish(a.o, row_of, g.pixels, filter, GROUPED ? smaller(count, g.filters - column) : count,
-           sums);
+           values);
 }
 
-struct __align__(16) Partial { float at[LANES]; };
+struct __align__(16) Partial { Sum at[LANES]; };
 
 INLINE Partial *partial_at(const ig_gather_arguments &w, int part, int row, int group, int column)
 {
@@ -110,7 +117,7 @@ INLINE Partial *partial_at(const ig_gather_arguments &w, int part, int row, int 
 
 template <int ROWS, class RowOf>
 INLINE void deliver(const Arguments &a, const Share &share, RowOf row_of, int column,
-                    float (&sums)[ROWS][LANES])
+                    Sum (&sums)[ROWS][LANES])
 {
     const ig_gather_arguments &w = a.gather;
     if (column >= w.conv.g.packed_filters) return;
@@ -131,7 +138,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) add_parts(const Arguments 
         row = item / columns / w.groups;
     if (row >= w.conv.g.pixels) return;
     await_earlier_kernels();
-    float sums[1][LANES] = {};
+    Sum sums[1][LANES] = {};
 #pragma unroll 4
     for (int part = 0; part < w.parts; part++) {
         Partial partial = *partial_at(w, part, row, group, column);

@@ -6,6 +6,24 @@ typedef Words<4> Sixteen; // bytes
 #ifdef __CUDA_ARCH__
 
 // sums (16 by 8) += a (16 rows of 8 words) times b (8 words of 8 columns).
+#ifdef MMA_BYTES
+INLINE void mma(i32 &c0, i32 &c1, i32 &c2, i32 &c3, const Sixteen &a, u32 b0, u32 b1)
+{
+#if ARCHITECTURE >= 80
+    asm("mma.sync.aligned.m16n8k32" MMA_BYTES
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(c0), "+r"(c1), "+r"(c2), "+r"(c3)
+        : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b0), "r"(b1));
+#else
+    UNROLLED_FOR (int quarter = 0; quarter < 4; quarter++) {
+        i32 &even = quarter % 2 ? c2 : c0, &odd = quarter % 2 ? c3 : c1;
+        asm("mma.sync.aligned.m8n8k16" MMA_BYTES " {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+r"(even), "+r"(odd)
+            : "r"(a.at[quarter]), "r"(quarter / 2 ? b1 : b0));
+    }
+#endif
+}
+#else
 INLINE void mma(float &c0, float &c1, float &c2, float &c3, const Sixteen &a, u32 b0, u32 b1)
 {
 #if ARCHITECTURE >= 80
@@ -20,6 +38,7 @@ INLINE void mma(float &c0, float &c1, float &c2, float &c3, const Sixteen &a, u3
             : "r"(a.at[2 * half]), "r"(a.at[2 * half + 1]), "r"(half ? b1 : b0));
 #endif
 }
+#endif
 
 // Four transposed 8 by 8 matrices of 16-bit elements. Each lane names one row.
 INLINE Sixteen read_transposed(const char *row)
@@ -34,7 +53,7 @@ INLINE Sixteen read_transposed(const char *row)
 
 #else // compiled for a host, which brings these
 
-INLINE void mma(float &c0, float &c1, float &c2, float &c3, const Sixteen &a, u32 b0, u32 b1)
+template <class T> INLINE void mma(T &c0, T &c1, T &c2, T &c3, const Sixteen &a, u32 b0, u32 b1)
 {
     host_mma<Input>({&c0, &c1, &c2, &c3}, a.at, {b0, b1});
 }
@@ -76,12 +95,7 @@ struct Copy {
 
     __device__ __forceinline__ void start(char *, const void *from, int bytes)
     {
-        held = Sixteen{};
-        if (bytes == 16)
-            held = *(const Sixteen *)from;
-        else
-            UNROLLED_FOR (int i = 0; i < 7; i++)
-                if (2 * i < bytes) held.at[i / 2] |= (u32)((const u16 *)from)[i] << i % 2 * 16;
+        held = read_sixteen<true, sizeof(Input)>(from, bytes);
     }
     __device__ __forceinline__ void land(char *to) { *(Sixteen *)to = held; }
 #endif

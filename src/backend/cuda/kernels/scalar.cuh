@@ -80,8 +80,14 @@ template <class To> struct Cast {
         template <class From> INLINE To from(From x) { return (To)x; }                             \
     };
 PLAIN_CAST(bool)
-PLAIN_CAST(float)
 PLAIN_CAST(double)
+
+// Converting a byte is slow, so it becomes the last bits of 2^23.
+template <> struct Cast<float> {
+    INLINE float from(u8 x) { return __fsub_rn(__uint_as_float(0x4B000000u | x), 8388608); }
+    INLINE float from(i8 x) { return __fsub_rn(__uint_as_float(0x4B000080u ^ (u8)x), 8388736); }
+    template <class From> INLINE float from(From x) { return (float)x; }
+};
 
 // The templates are for integers, which wrap; the overloads after them for floats.
 template <class T> INLINE T op_neg(T x) { return (T)(0 - (u64)x); }

@@ -1,6 +1,6 @@
 // A matrix product on plain cores: a block takes TILE_ROWS by TILE_COLUMNS, DEPTH at a time.
 // A thread keeps SPAN rows of LANES (4) columns in each of BANDS, and reads the next slice while
-// it works on this one.
+// it works on this one. Where a Sum is an integer, each operand holds four bytes.
 
 enum {
     DEPTH = 16,
@@ -13,12 +13,28 @@ enum {
 
 struct __align__(16) Slices
 {
-    float left[DEPTH][TILE_ROWS + PITCH], right[DEPTH][TILE_COLUMNS + PITCH];
+    Sum left[DEPTH][TILE_ROWS + PITCH], right[DEPTH][TILE_COLUMNS + PITCH];
 };
 
-struct __align__(16) Four { float at[4]; };
+struct __align__(16) Four { Sum at[4]; };
 
-typedef float Sums[BANDS][SPAN][LANES];
+typedef Sum Sums[BANDS][SPAN][LANES];
+
+INLINE float multiply_add(float left, float right, float sum) { return fmaf(left, right, sum); }
+
+INLINE i32 multiply_add(i32 pixels, i32 filters, i32 sum)
+{
+#if QUANTIZED && ARCHITECTURE >= 61
+    if ((Input)-1 < 0)
+        asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(filters));
+    else
+        asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(filters));
+#elif QUANTIZED
+    UNROLLED_FOR (int shift = 0; shift < 32; shift += 8)
+        sum += (Input)(pixels >> shift) * (i8)(filters >> shift);
+#endif
+    return sum;
+}
 
 INLINE int first_row_of_thread() { return threadIdx.x / COLUMN_THREADS * SPAN; }
 INLINE int first_column_of_thread(int band)
@@ -37,7 +53,8 @@ INLINE void multiply_slices(const Slices &slices, Sums &sums)
             UNROLLED_FOR (int i = 0; i < 4; i++)
                 UNROLLED_FOR (int b = 0; b < BANDS; b++)
                     EACH_LANE (l)
-                        sums[b][r + i][l] = fmaf(left.at[i], right[b].at[l], sums[b][r + i][l]);
+                        sums[b][r + i][l] =
+                            multiply_add(left.at[i], right[b].at[l], sums[b][r + i][l]);
         }
     }
 }

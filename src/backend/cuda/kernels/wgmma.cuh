@@ -3,8 +3,11 @@
 //
 // The copy engine feeds rings of stages in shared memory, and warpgroups drain them with wgmma. The
 // weights are [step][packed filter][ROW_BYTES], swizzled by the host, with the filters ordered so
-// that a thread's sums are 8 neighbouring channels of a pixel: the epilogue needs no shared memory.
-// The host writes mma(), whose register list depends on the tile, and the entries.
+// that a thread's sums are LANES neighbouring channels of a pixel: the epilogue needs no shared
+// memory. The host writes multiply_slab(), whose register list depends on the tile, and the
+// entries.
+
+enum { CHUNK_COLUMNS = 4 * LANES };
 
 struct Arguments {
     TensorMap x;
@@ -25,8 +28,10 @@ template <int GROUPS_, int SLABS_, int COLUMNS_, int TURNS_, int REGISTERS_> str
         SHARING = TURNS ? 1 : GROUPS,
         ROWS = 64 * SLABS * SHARING,
         SUMS = COLUMNS / 2,
-        // A thread finishes its sums in chunks of 8, and reads the epilogue's inputs AHEAD of that.
-        CHUNKS = 2 * SLABS * COLUMNS / 32,
+        // A thread finishes its sums in chunks of LANES, and reads the epilogue's inputs AHEAD of
+        // that.
+        ROW_CHUNKS = COLUMNS / CHUNK_COLUMNS,
+        CHUNKS = 2 * SLABS * ROW_CHUNKS,
         AHEAD_BYTES = SLABS * SUMS > 128 ? 32
                       : REGISTERS > 160  ? 128
                                          : 64,
@@ -59,7 +64,7 @@ template <class T> INLINE void init_ring(u32 base, int feeders, int drainers)
     Ring<T> ring = {base, threadIdx.x, 0};
     barrier_init(ring.full(), feeders);
     barrier_init(ring.empty(), drainers);
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    publish_barriers();
 }
 
 // Of one step. The last tile may have fewer filters; what the rest of its stage holds goes only
@@ -75,57 +80,52 @@ INLINE int warpgroup() { return __shfl_sync(~0u, threadIdx.x / 128, 0); }
 
 template <class T> INLINE void take_registers()
 {
-    if (T::REGISTERS)
-        asm volatile(
-            "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(T::REGISTERS ? (int)T::REGISTERS : 24));
+    if (T::REGISTERS) raise_registers<T::REGISTERS ? (int)T::REGISTERS : 24>();
 }
 
 template <class T> INLINE void give_registers()
 {
-    if (T::REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    if (T::REGISTERS) lower_registers<40>();
 }
 
 // Named barrier 1 + g lets group g take its turn.
-INLINE void await_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
-INLINE void pass_turn(int group)
+INLINE void await_turn(int group) { await_warpgroup(1 + group); }
+INLINE void pass_turn(int group) { release_warpgroup(2 - group); }
+
+template <int SLABS, int SUMS> INLINE void pin(Sum (&sums)[SLABS][SUMS])
 {
-    asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+    UNROLLED_FOR (int i = 0; i < SLABS * SUMS; i++) pin_sum(sums[i / SUMS][i % SUMS]);
 }
 
 // Starts one step's products, and waits for those of the step before.
 template <class T, int SLAB_BYTES>
-INLINE void multiply_step(float (&sums)[T::SLABS][T::SUMS], u64 pixels, u64 filters)
+INLINE void multiply_step(Sum (&sums)[T::SLABS][T::SUMS], u64 pixels, u64 filters)
 {
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    begin_products();
     UNROLLED_FOR (int k = 0; k < ROW_BYTES / 32; k++)
         UNROLLED_FOR (int slab = 0; slab < T::SLABS; slab++)
-            mma(sums[slab], pixels + slab * (SLAB_BYTES / 16) + 2 * k, filters + 2 * k);
-    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-    asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+            multiply_slab(sums[slab], pixels + slab * (SLAB_BYTES / 16) + 2 * k, filters + 2 * k);
+    end_products();
+    await_products_but_latest<1>();
 }
 
-template <class T> INLINE void await_products(float (&sums)[T::SLABS][T::SUMS])
+template <class T> INLINE void await_products(Sum (&sums)[T::SLABS][T::SUMS])
 {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    await_products_but_latest<0>();
     pin(sums);
 }
 
-// Sum 16 * j + 4 * i + 2 * h + e of a slab is channel 32 * j + 2 * i + e, in row 8 * h.
-template <class T> INLINE float &sum_of(float (&sums)[T::SLABS][T::SUMS], int chunk, int lane)
+// Sum 2 * LANES * j + 4 * i + 2 * h + e of a slab is channel CHUNK_COLUMNS * j + 2 * i + e, in row
+// 8 * h.
+template <class T> INLINE Sum &sum_of(Sum (&sums)[T::SLABS][T::SUMS], int chunk, int lane)
 {
-    int columns = T::COLUMNS / 32, half = chunk / columns;
-    return sums[half / 2][chunk % columns * 16 + lane / 2 * 4 + half % 2 * 2 + lane % 2];
+    int half = chunk / T::ROW_CHUNKS;
+    return sums[half / 2]
+               [chunk % T::ROW_CHUNKS * 2 * LANES + lane / 2 * 4 + half % 2 * 2 + lane % 2];
 }
-template <class T> INLINE int chunk_column(int chunk) { return chunk % (T::COLUMNS / 32) * 32; }
-
-template <class T>
-INLINE void start_from_bias(float (&sums)[T::SLABS][T::SUMS], const float *bias, bool zero)
+template <class T> INLINE int chunk_column(int chunk)
 {
-    UNROLLED_FOR (int column = 0; column < T::COLUMNS / 32; column++) {
-        Lanes<float> values = read_lanes<LANES>(bias + 32 * column, 1, zero ? 0 : LANES);
-        UNROLLED_FOR (int half = 0; half < 2 * T::SLABS; half++)
-            EACH_LANE (l) sum_of<T>(sums, half * (T::COLUMNS / 32) + column, l) = values.get(l);
-    }
+    return chunk % T::ROW_CHUNKS * CHUNK_COLUMNS;
 }
 
 // A thread has two rows in each slab. `row_of` gives their pixels, or something past the last.
@@ -135,10 +135,7 @@ template <class T, class RowOf> struct Epilogue {
     int column;
     Early early[T::AHEAD];
 
-    __device__ __forceinline__ int row(int chunk) const
-    {
-        return row_of(chunk / (T::COLUMNS / 32));
-    }
+    __device__ __forceinline__ int row(int chunk) const { return row_of(chunk / T::ROW_CHUNKS); }
 
     __device__ __forceinline__ int lanes(int chunk) const
     {
@@ -152,18 +149,47 @@ template <class T, class RowOf> struct Epilogue {
                    early[chunk % T::AHEAD]);
     }
 
+    // Floats start from the bias, and integers from their offsets.
+    __device__ __forceinline__ void start(Sum (&sums)[T::SLABS][T::SUMS], bool zero)
+    {
+        const ig_conv_arguments &conv = a.wgmma.conv;
+        UNROLLED_FOR (int chunk = 0; chunk < T::CHUNKS; chunk++) {
+            const Sum *first =
+                QUANTIZED ? (const Sum *)offsets_of(conv, conv.g.packed_filters, row(chunk))
+                          : (const Sum *)conv.bias;
+            Lanes<Sum> values = read_lanes<LANES>(first + column + chunk_column<T>(chunk), 1,
+                                                  zero || (QUANTIZED && !HAS_OFFSETS) ? 0 : LANES);
+            EACH_LANE (l) sum_of<T>(sums, chunk, l) = values.get(l);
+        }
+    }
+
     __device__ __forceinline__ void begin()
     {
         UNROLLED_FOR (int chunk = 0; chunk < T::AHEAD; chunk++) read(chunk);
     }
 
-    __device__ __forceinline__ void finish(float (&sums)[T::SLABS][T::SUMS])
+    // In place, as bits, and column by column, so that each scale is read once.
+    __device__ __forceinline__ void scale(Sum (&sums)[T::SLABS][T::SUMS])
     {
+        const ig_conv_arguments &conv = a.wgmma.conv;
+        UNROLLED_FOR (int first = 0; first < T::ROW_CHUNKS; first++) {
+            const Scaling scaling(conv, conv.g.packed_filters, column + chunk_column<T>(first));
+            UNROLLED_FOR (int chunk = first; chunk < T::CHUNKS; chunk += T::ROW_CHUNKS)
+                EACH_LANE (l) {
+                    Sum &sum = sum_of<T>(sums, chunk, l);
+                    sum = sum_from(__float_as_uint(scaling(sum, l)));
+                }
+        }
+    }
+
+    __device__ __forceinline__ void finish(Sum (&sums)[T::SLABS][T::SUMS])
+    {
+        if (QUANTIZED) scale(sums);
         UNROLLED_FOR (int chunk = 0; chunk < T::CHUNKS; chunk++) {
             int filter = column + chunk_column<T>(chunk), count = lanes(chunk);
             float values[LANES];
             Result results[LANES];
-            EACH_LANE (l) values[l] = sum_of<T>(sums, chunk, l);
+            EACH_LANE (l) values[l] = __uint_as_float(bits_of(sum_of<T>(sums, chunk, l)));
             // Without a branch, the arithmetic of neighbouring chunks can interleave.
             if (count > 0 || !READS_LATE)
                 compute(a.o, row(chunk), filter, count, early[chunk % T::AHEAD], values, results);

@@ -27,7 +27,7 @@ void ig_cuda_hold_to_tier(ig_cuda_card *card, ingot_cuda_tier tier)
 
 bool ig_has_mma(const ig_cuda_card *card, ingot_dtype dtype)
 {
-    return card->features >= (dtype == INGOT_FLOAT16 ? 75 : 80);
+    return card->features >= (dtype == INGOT_FLOAT16 || ig_dtype_is_byte(dtype) ? 75 : 80);
 }
 
 ingot_status ig_cuda_open_offline(const ig_cuda_card *card, const ig_device_options *options,
@@ -127,6 +127,9 @@ static ingot_peak_rates peak_rates(const ig_cuda_device *cuda)
         .fp32_flops = plain,
         .tf32_flops = ig_has_mma(&cuda->card, INGOT_FLOAT32) ? tensor / 2 : plain,
         .fp16_flops = ig_has_mma(&cuda->card, INGOT_FLOAT16) ? tensor : plain,
+        .int8_flops = ig_has_mma(&cuda->card, INGOT_INT8) ? 2 * tensor
+                      : cuda->card.features >= 61         ? 4 * plain
+                                                          : plain,
     };
 }
 
