@@ -1,4 +1,5 @@
 import os
+import signal
 
 import onnx
 import pytest
@@ -14,6 +15,12 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("INGOT_CACHE_DIR", str(run_folder / "cache"))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell makes its background jobs ignore Ctrl-C, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=support.DEVICE_NAMES)

@@ -2,7 +2,10 @@
  *
  *   network + samples -> ingot_calibration -> options with INGOT_PRECISION_INT8 -> engine
  *
- * A layer here is a convolution, or a product with a constant matrix. */
+ * A layer here is a convolution, or a product with a constant matrix.
+ *
+ * With options of INGOT_PRECISION_FP16, a calibration finds the nodes that would overflow instead.
+ * They are its only layers, and a build keeps them in FP32. */
 #ifndef INGOT_CALIBRATION_H
 #define INGOT_CALIBRATION_H
 
@@ -33,8 +36,10 @@ INGOT_API ingot_status ingot_options_set_calibration_method(ingot_options *optio
  * float. */
 INGOT_API ingot_status ingot_options_set_error_budget(ingot_options *options, double budget,
                                                       ingot_error *error);
-/* Settles layers as INGOT_PRECISION_INT8 or FP32, whatever the budget. `pattern` is a node's name,
- * in which `*` stands for any text. Later calls win, and one that matches no layer is an error. */
+/* Settles layers as INGOT_PRECISION_FP32 or as the engine's precision, whatever a calibration
+ * finds. `pattern` is a node's name, in which `*` stands for any text. Later calls win, and one
+ * that matches no layer is an error. For INT8 it counts when calibrating, and else when building.
+ */
 INGOT_API ingot_status ingot_options_set_layer_precision(ingot_options *options,
                                                          const char *pattern,
                                                          ingot_precision precision,
@@ -77,13 +82,15 @@ typedef struct {
     /* With every layer that may be INT8, and as chosen. NaN where nothing was measured. */
     double unguarded_error, error;
     double budget;
+    ingot_precision precision; /* that it is for: INT8 or FP16 */
 } ingot_calibration_info;
 
 typedef enum {
     INGOT_LAYER_INT8 = 0,
-    INGOT_LAYER_SENSITIVE = 1, /* this and the next two stay float */
+    INGOT_LAYER_SENSITIVE = 1, /* this and the later ones stay float */
     INGOT_LAYER_SET_FLOAT = 2,
-    INGOT_LAYER_NO_SCALE = 3
+    INGOT_LAYER_NO_SCALE = 3,
+    INGOT_LAYER_OVERFLOWS = 4 /* its tensor is the largest that it makes or multiplies */
 } ingot_layer_choice;
 
 typedef struct {

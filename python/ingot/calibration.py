@@ -55,7 +55,7 @@ class CalibratedLayer:
     tensor: str  # its input, which has this range
     low: float
     high: float
-    choice: str  # "int8", or why it stays float: "sensitive", "set" or "no scale"
+    choice: str  # "int8", or why it stays float: "sensitive", "set", "no scale" or "overflows"
     error: float
 
 
@@ -71,7 +71,7 @@ class Calibration:
 
     def _layer(self, index: int) -> CalibratedLayer:
         found = struct_at("ingot_calibrated_layer", api.calibration_layer(self.handle, index))
-        choice = ("int8", "sensitive", "set", "no scale")[found.choice]
+        choice = ("int8", "sensitive", "set", "no scale", "overflows")[found.choice]
         return CalibratedLayer(
             decode(found.name), decode(found.tensor), found.low, found.high, choice, found.error
         )

@@ -81,13 +81,13 @@ static const cli_option known_options[] = {
     {OUTPUT, CLI_BUILDS, "--output", "NAME", "make this tensor an output; repeatable"},
     {STRIP, CLI_BUILD, "--strip", NULL, "a smaller file, for this kind of device alone"},
     {CALIBRATE, CLI_BUILDS, "--calibrate", "PATH",
-     "for int8: pictures, .npy files or a cache; repeatable"},
+     "for int8 or fp16: pictures, .npy files or a cache; repeatable"},
     {CALIBRATION_METHOD, CLI_BUILDS, "--calibration-method", "NAME",
      "least-error (the default), entropy, percentile or min-max"},
     {ERROR_BUDGET, CLI_BUILDS, "--error-budget", "X",
      "keep layers float until the error is at most this; default: 0.1"},
-    {LAYER_PRECISION, CLI_BUILDS, "--layer-precision", "NAME=int8|fp32",
-     "whatever the budget; * is any text; repeatable"},
+    {LAYER_PRECISION, CLI_BUILDS, "--layer-precision", "NAME=PRECISION",
+     "fp32, or that of the engine; * is any text; repeatable"},
     {SAVE_CALIBRATION, CLI_BUILDS, "--save-calibration", "FILE",
      "write a cache in TensorRT's format"},
     {TOLERANCE, CLI_VERIFY, "--tolerance", "X", "of the relative error; default: by the precision"},
@@ -287,7 +287,6 @@ static ingot_status tune_calibration(cli_arguments *arguments, const cli_option 
     double budget;
     arguments->needs_calibration = known->flag;
     switch (known->id) {
-    case LAYER_PRECISION: return set_layer_precision(arguments->options, known, value, error);
     case ERROR_BUDGET:
         if (!read_amount(value, &budget))
             return CLI_FAIL(error, "--error-budget takes a share such as 0.05, or inf, not '%s'",
@@ -325,8 +324,10 @@ static ingot_status apply(cli_arguments *arguments, const cli_option *known, con
     case OUTPUT: return ingot_options_add_output(options, value, error);
     case CALIBRATION_METHOD:
     case ERROR_BUDGET:
-    case LAYER_PRECISION:
     case SAVE_CALIBRATION: return tune_calibration(arguments, known, value, error);
+    case LAYER_PRECISION:
+        arguments->sets_layers = true;
+        return set_layer_precision(options, known, value, error);
     case CALIBRATE:
         arguments->calibration_paths.items[arguments->calibration_paths.count++] = value;
         break;
@@ -416,8 +417,13 @@ static ingot_status check_whole(const cli_arguments *arguments, ingot_error *err
         return CLI_FAIL(error, "no engine file is named: add -o ENGINE");
     if (command == CLI_VERIFY && !arguments->file_count)
         return CLI_FAIL(error, "no SAMPLE is given: name pictures or .npy files to verify on");
-    if (arguments->calibration_paths.count && arguments->precision != INGOT_PRECISION_INT8)
-        return CLI_FAIL(error, "--calibrate is for --precision int8");
+    bool int8 = arguments->precision == INGOT_PRECISION_INT8;
+    if (arguments->calibration_paths.count && !int8 && arguments->precision != INGOT_PRECISION_FP16)
+        return CLI_FAIL(error, "--calibrate is for --precision int8 or fp16");
+    if (arguments->needs_calibration && !int8)
+        return CLI_FAIL(error, "%s is for --precision int8", arguments->needs_calibration);
+    if (arguments->sets_layers && int8 && !arguments->calibration_paths.count)
+        return CLI_FAIL(error, "in int8, --layer-precision is for --calibrate");
     if (!arguments->calibration_paths.count && arguments->needs_calibration)
         return CLI_FAIL(error, "%s is for --calibrate", arguments->needs_calibration);
     return cli_vision_flags_check(arguments, error);

@@ -50,6 +50,7 @@ typedef struct {
     const char *model, *destination, *trace, *page;
     ingot_options *options; /* all but the shapes, whose meaning depends on the model */
     ingot_dtype io_type;
+    bool sets_layers;
     cli_named_shape *shapes;
     const char **files;       /* INPUT... or SOURCE... */
     const char **named_files; /* each NAME=FILE */

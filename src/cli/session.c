@@ -31,6 +31,9 @@ ingot_status cli_session_list_inputs(cli_session *session, ingot_dtype io_type, 
 static ingot_status build_or_load(cli_session *session, ingot_error *error)
 {
     const cli_arguments *arguments = session->arguments;
+    if (arguments->sets_layers && !session->network)
+        return CLI_FAIL(error, "'%s' is an engine; --layer-precision takes its model",
+                        arguments->model);
     if (arguments->calibration_paths.count) CLI_TRY(cli_calibrate(session, error));
     return session->network
                ? ingot_engine_build(session->network, arguments->options, &session->engine, error)

@@ -1,6 +1,6 @@
 #include "engine/engine.h"
 
-#include "engine/accuracy/calibration.h"
+#include "engine/accuracy/layer_rules.h"
 #include "engine/arguments.h"
 #include "engine/network.h"
 #include "engine/plan_format.h"
@@ -133,10 +133,12 @@ bool ig_plan_fits(const ig_section *section, const ig_device *device)
 }
 
 static ingot_status build(ingot_engine *engine, const ig_graph *imported,
-                          const ingot_options *options, ingot_error *error)
+                          const ingot_options *options, ig_arena *scratch, ingot_error *error)
 {
-    const ig_recipe *recipe = &options->recipe;
     IG_TRY(ig_check_calibration(imported, options, error));
+    ig_recipe settled = options->recipe;
+    const ig_recipe *recipe = &settled;
+    IG_TRY(ig_apply_float_rules(imported, options, &settled, scratch, error));
     ig_recipe_encode(recipe, &engine->encoded_recipe);
     if (engine->encoded_recipe.failed) return IG_NO_MEMORY(error);
     /* A copy, since the network may gain layers before the engine is saved. */
@@ -154,8 +156,11 @@ ingot_status ingot_engine_build(const ingot_network *network, const ingot_option
     ig_graph *graph;
     IG_TRY(ig_network_graph(network, &graph, error));
     ingot_engine *engine = ig_engine_create();
+    ig_arena scratch = {0};
     ingot_status status =
-        engine ? build(engine, graph, ig_options_or_defaults(options), error) : IG_NO_MEMORY(error);
+        engine ? build(engine, graph, ig_options_or_defaults(options), &scratch, error)
+               : IG_NO_MEMORY(error);
+    ig_arena_free(&scratch);
     ig_graph_release(graph);
     if (status == INGOT_OK)
         *out = engine;

@@ -13,7 +13,7 @@ enum { IG_UNTIMED_LEVEL, IG_QUICK_LEVEL, IG_USUAL_LEVEL, IG_THOROUGH_LEVEL };
 
 typedef struct {
     const char *pattern;
-    bool is_int8;
+    ingot_precision precision;
 } ig_layer_rule;
 
 /* Zeroes are the defaults. */
@@ -31,7 +31,8 @@ struct ingot_options {
     bool limits_workspace;
     ingot_calibration_method method;
     double error_budget;
-    bool has_error_budget, is_calibrated;
+    bool has_error_budget;
+    ingot_precision calibrated_for; /* the default where there is no calibration */
     uint64_t calibrated_model;
     ig_layer_rule *rules; /* in the recipe's arena */
     size_t rule_count;

@@ -113,6 +113,8 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
         .logger = p->options->logger.write ? &p->options->logger : NULL,
         .ranges = p->recipe->ranges,
         .range_count = p->recipe->range_count,
+        .wide = p->recipe->wide,
+        .wide_count = p->recipe->wide_count,
     };
     ig_graph *copy = NULL;
     IG_TRY(ig_report_progress(p->options, stage, 0, 1, error));

@@ -17,7 +17,8 @@ enum {
     TAG_NEXT_PROFILE = 6,
     TAG_LAYER_RANGE = 7,
     TAG_TIMING_ONLY = 8,
-    TAG_INPUT_SCALE = 9
+    TAG_INPUT_SCALE = 9,
+    TAG_WIDE = 10
 };
 enum { MAX_PROFILES = 64, RANGE_SHAPES = 3, MAX_NUMBERS = RANGE_SHAPES * INGOT_MAX_RANK };
 
@@ -177,6 +178,15 @@ ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_
     return INGOT_OK;
 }
 
+ingot_status ig_recipe_add_wide(ig_recipe *recipe, uint32_t source, ingot_error *error)
+{
+    uint32_t *wide = ig_arena_grow(&recipe->arena, recipe->wide, recipe->wide_count, sizeof *wide);
+    if (!wide) return IG_NO_MEMORY(error);
+    wide[recipe->wide_count++] = source;
+    recipe->wide = wide;
+    return INGOT_OK;
+}
+
 ingot_status ig_recipe_add_input_scale(ig_recipe *recipe, float scale, ingot_error *error)
 {
     if (!(scale >= 0) || !isfinite(scale))
@@ -273,6 +283,8 @@ void ig_recipe_encode(const ig_recipe *recipe, ig_text *out)
     for (size_t i = 0; i < recipe->output_count; i++)
         put_record(out, TAG_OUTPUT, NULL, 0, recipe->outputs[i]);
     for (size_t i = 0; i < recipe->range_count; i++) put_layer_range(out, &recipe->ranges[i]);
+    for (size_t i = 0; i < recipe->wide_count; i++)
+        put_record(out, TAG_WIDE, &(int64_t){recipe->wide[i]}, 1, "");
     for (size_t i = 0; recipe->io_type == INGOT_INT8 && i < recipe->input_scale_count; i++)
         put_record(out, TAG_INPUT_SCALE, &(real_number){.real = recipe->input_scales[i]}.number, 1,
                    "");
@@ -293,6 +305,7 @@ static ingot_status apply_record(ig_recipe *recipe, record_header header, const 
     case TAG_OUTPUT: return ig_recipe_add_output(recipe, text, error);
     case TAG_LAYER_RANGE:
         return apply_layer_range(recipe, first, text, header.text_bytes / sizeof(float), error);
+    case TAG_WIDE: return ig_recipe_add_wide(recipe, (uint32_t)first, error);
     case TAG_INPUT_SCALE:
         return ig_recipe_add_input_scale(recipe, (float)(real_number){first}.real, error);
     default: return INGOT_UNSUPPORTED;

@@ -23,7 +23,8 @@ typedef struct {
     const char **outputs;
     ig_layer_range *ranges;
     float *input_scales; /* of the calibration; 0 where an input has none */
-    size_t shape_count, output_count, range_count, input_scale_count, last_profile;
+    uint32_t *wide;      /* as in ig_pass_options */
+    size_t shape_count, output_count, range_count, wide_count, input_scale_count, last_profile;
 } ig_recipe;
 
 const char *ig_precision_name(ingot_precision precision);
@@ -42,6 +43,7 @@ bool ig_shapes_equal(const ingot_shape *a, const ingot_shape *b);
 ingot_status ig_recipe_add_output(ig_recipe *recipe, const char *tensor, ingot_error *error);
 /* Copies the means, which may lie at any alignment. */
 ingot_status ig_recipe_add_range(ig_recipe *recipe, ig_layer_range range, ingot_error *error);
+ingot_status ig_recipe_add_wide(ig_recipe *recipe, uint32_t source, ingot_error *error);
 /* For the next input. */
 ingot_status ig_recipe_add_input_scale(ig_recipe *recipe, float scale, ingot_error *error);
 /* 0 unless the engine takes that input as INT8 in place of floats. */

@@ -71,6 +71,9 @@ static ig_value *fuse_attention(ig_rewriter *rw, const ig_node *mix)
     const ig_node *scores = sole_source(rw, softmax->inputs[0], IG_OP_MATMUL);
     if (!scores || !target_takes(rw, scores->inputs[0]) || !target_takes(rw, mix->inputs[1]))
         return NULL;
+    if (ig_is_kept_wide(rw->options, scores) || ig_is_kept_wide(rw->options, softmax) ||
+        ig_is_kept_wide(rw->options, rw->visit))
+        return NULL;
 
     ig_builder *b = &rw->b;
     ig_absorb(rw, scores);

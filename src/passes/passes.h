@@ -20,6 +20,9 @@ typedef struct {
     const ig_logger *logger; /* may be NULL; at the debug level it gets the final graph */
     const ig_layer_range *ranges;
     size_t range_count;
+    /* Ascending indices of ig_graph.sources: nodes that compute in FP32, and store it. */
+    const uint32_t *wide;
+    size_t wide_count;
 } ig_pass_options;
 
 /* The result shares the graph's pool and adds to it, so pass a copy from ig_specialize.

@@ -12,8 +12,10 @@
 #include "passes/splice.h"
 #include "passes/weights.h"
 
+#include <stdlib.h>
+
 /* What becomes of a value, directly or through views, reshapes and concatenations. */
-enum { IS_OUTPUT = 1, IS_READ = 2, IS_MULTIPLIED = 4, NEEDS_DIGITS = 8 };
+enum { IS_OUTPUT = 1, IS_READ = 2, IS_MULTIPLIED = 4, NEEDS_DIGITS = 8, NEEDS_RANGE = 16 };
 
 typedef struct {
     unsigned uses;
@@ -36,9 +38,26 @@ ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype)
     return io_type && ig_is_product_dtype(dtype) ? io_type : dtype;
 }
 
-static bool is_wide_matmul(const ig_rewriter *rw, const ig_node *node)
+static int compare_sources(const void *a, const void *b)
 {
-    return node->op == IG_OP_MATMUL && rw->options->target.has_wide_matmul;
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
+
+bool ig_is_kept_wide(const ig_pass_options *options, const ig_node *node)
+{
+    for (int i = 0; options->wide_count && i < node->origin.count; i++)
+        if (bsearch(&node->origin.sources[i], options->wide, options->wide_count,
+                    sizeof *options->wide, compare_sources))
+            return true;
+    return false;
+}
+
+static bool is_wide_product(const ig_rewriter *rw, const ig_node *node)
+{
+    if (node->op == IG_OP_ATTENTION) return false;
+    return (node->op == IG_OP_MATMUL && rw->options->target.has_wide_matmul) ||
+           ig_is_kept_wide(rw->options, node);
 }
 
 static int multiplied_count(const ig_node *node)
@@ -64,9 +83,11 @@ static void find_uses(ig_rewriter *rw)
     for (int n = old->body.node_count - 1; n >= 0; n--) {
         const ig_node *node = old->body.nodes[n];
         for (int i = 0; ig_is_live(rw, node) && i < node->input_count; i++) {
-            bool narrows = i < multiplied_count(node) && !is_wide_matmul(rw, node);
+            bool narrows = i < multiplied_count(node) && !is_wide_product(rw, node);
             unsigned uses = narrows ? IS_READ | IS_MULTIPLIED : IS_READ;
             if (i > 0 || !is_between_bytes(rw, node)) uses |= NEEDS_DIGITS;
+            if (i < multiplied_count(node) && ig_is_kept_wide(rw->options, node))
+                uses |= NEEDS_RANGE;
             facts[node->inputs[i]->id].uses |=
                 ig_is_kernel(node) ? uses : facts[node->outputs[0]->id].uses;
         }
@@ -79,6 +100,7 @@ static ingot_dtype stored_dtype(const ig_rewriter *rw, const ig_value *old, bool
     ingot_dtype dtype = old->type.dtype;
     if (!ig_is_product_dtype(dtype)) return dtype;
     if (uses == IS_OUTPUT) return ig_io_dtype(rw->options->io_type, dtype);
+    if (uses & NEEDS_RANGE || ig_is_kept_wide(rw->options, rw->visit)) return INGOT_FLOAT32;
     if (uses && !(uses & (IS_OUTPUT | NEEDS_DIGITS))) return INGOT_BFLOAT16;
     ingot_dtype narrow = ig_product_dtype(rw->options, dtype);
     return from_products || (uses & IS_MULTIPLIED) || narrow == dtype ? narrow : INGOT_FLOAT32;
@@ -128,7 +150,7 @@ static ig_value *keep_saturated(ig_rewriter *rw, const ig_node *node)
 static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
 {
     for (int i = 0; i < multiplied_count(node) && !is_between_bytes(rw, rw->visit); i++) {
-        ingot_dtype dtype = is_wide_matmul(rw, node)
+        ingot_dtype dtype = is_wide_product(rw, rw->visit)
                                 ? INGOT_FLOAT32
                                 : ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);
         ig_value **converted = &((value_facts *)rw->state)[rw->visit->inputs[i]->id].converted;
@@ -139,7 +161,7 @@ static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
     ingot_dtype *dtypes = ig_scratch(rw, node->output_count, sizeof *dtypes);
     for (int i = 0; dtypes && i < node->output_count; i++)
         dtypes[i] = stored_dtype(rw, node->outputs[i],
-                                 multiplied_count(node) > 0 && !is_wide_matmul(rw, node));
+                                 multiplied_count(node) > 0 && !is_wide_product(rw, rw->visit));
     return dtypes && is_narrowed_to_fp16(rw, node, dtypes) ? keep_saturated(rw, node)
                                                            : ig_keep(rw, node, dtypes);
 }

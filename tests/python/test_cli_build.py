@@ -178,8 +178,6 @@ def holds_interrupts(process):
 
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_cancels_the_build(model, tmp_path, interrupt):
-    # A shell's background jobs ignore Ctrl-C, and would hand that on.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The build cannot get past its first progress line while the terminal is paused.
     with build_on_terminal(model, paused=True) as (process, screen, line):
         while not holds_interrupts(process):

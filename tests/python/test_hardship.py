@@ -153,7 +153,6 @@ def test_ctrl_c_ends_a_build_that_cannot_look_up(cpu, tmp_path):
         square = m.op("Tanh", m.op("MatMul", square, square))
     m.out("Add", square, x)
     onnx.save(m.proto(), tmp_path / "slow.onnx")
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start("build", tmp_path / "slow.onnx", "-o", tmp_path / "slow.engine", *cpu.flags)
     time.sleep(1)
     process.send_signal(signal.SIGINT)

@@ -194,7 +194,9 @@ def test_bad_calibration_data_is_refused(cpu, net, tmp_path):
         ([*INT8, "--error-budget", "0.1"], "is for --calibrate"),
         ([*INT8, "--calibrate", "x", "--error-budget", "5%"], "such as 0.05"),
         ([*INT8, "--calibrate", "x", "--calibration-method", "best"], "entropy"),
-        ([*INT8, "--calibrate", "x", "--layer-precision", "stem"], "NAME=int8|fp32"),
+        ([*INT8, "--calibrate", "x", "--layer-precision", "stem"], "NAME=PRECISION"),
+        ([*INT8, "--layer-precision", "stem=fp32"], "is for --calibrate"),
+        (["--precision", "fp16", "--calibrate", "x", "--error-budget", "1"], "--precision int8"),
         (["--bgr"], "pictures of --calibrate"),
     ],
 )

@@ -266,7 +266,7 @@ def test_a_timing_cache_of_tensorrt_is_left_alone(trtexec, tmp_path):
         ("--batch=8", "--shapes"),
         ("--inputIOFormats=fp16:chw16", "only layout"),
         ("--inputIOFormats=int8:chw", "cannot become int8"),
-        ("--fp16 --precisionConstraints=obey --layerPrecisions=the_conv:fp32", "one float type"),
+        ("--fp16 --precisionConstraints=obey --layerPrecisions=no_conv:fp32", "no node is named"),
         ("--shapes=images:1x2x6x6", "only 'x'"),
         ("--shapes=x:1x2x", "not such as"),
         ("--minShapes=x:1x2x6x6", "--optShapes"),

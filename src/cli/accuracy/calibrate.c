@@ -7,7 +7,7 @@
 
 enum { MOST_LAYERS_NAMED = 12 };
 
-static const char *const choice_names[] = {"int8", "sensitive", "set", "no scale"};
+static const char *const choice_names[] = {"int8", "sensitive", "set", "no scale", "overflows"};
 
 static ingot_status find_ranges(cli_session *session, ingot_error *error)
 {
@@ -29,7 +29,9 @@ static ingot_status find_ranges(cli_session *session, ingot_error *error)
 
 static void note_float_layer(const ingot_calibrated_layer *layer)
 {
-    if (layer->choice == INGOT_LAYER_SENSITIVE)
+    if (layer->choice == INGOT_LAYER_OVERFLOWS)
+        cli_note("  '%s' stays in FP32: it holds %.3g", layer->name, layer->high);
+    else if (layer->choice == INGOT_LAYER_SENSITIVE)
         cli_note("  '%s' stays float: alone, it makes an error of %.2g%%", layer->name,
                  100 * layer->error);
     else
@@ -44,8 +46,12 @@ static void note_calibration(const ingot_calibration *calibration)
     size_t floats = 0;
     for (size_t i = 0; i < info->layer_count; i++)
         floats += ingot_calibration_layer(calibration, i)->choice != INGOT_LAYER_INT8;
-    cli_note("%zu of %zu layer%s in INT8", info->layer_count - floats, info->layer_count,
-             info->layer_count == 1 ? " is" : "s are");
+    if (info->precision == INGOT_PRECISION_FP16)
+        cli_note("on %zu sample%s, %zu node%s came near or past the 65504 of FP16",
+                 info->sample_count, cli_plural(info->sample_count), floats, cli_plural(floats));
+    else
+        cli_note("%zu of %zu layer%s in INT8", info->layer_count - floats, info->layer_count,
+                 info->layer_count == 1 ? " is" : "s are");
     for (size_t i = 0, named = 0; i < info->layer_count && named < MOST_LAYERS_NAMED; i++) {
         const ingot_calibrated_layer *layer = ingot_calibration_layer(calibration, i);
         if (layer->choice != INGOT_LAYER_INT8) note_float_layer(layer);
@@ -53,11 +59,15 @@ static void note_calibration(const ingot_calibration *calibration)
     }
     if (floats > MOST_LAYERS_NAMED)
         cli_note("  and %zu more, which `build --json` lists", floats - MOST_LAYERS_NAMED);
+    if (info->precision == INGOT_PRECISION_FP16) return;
     if (isnan(info->error))
         cli_note("the error is not known, since a cache has no samples; see `ingot verify`");
     else if (info->error > info->budget)
         cli_warn("the error is %.3g%%, over the budget of %.3g%%, because of layers set to int8",
                  100 * info->error, 100 * info->budget);
+    else if (isinf(info->budget))
+        cli_note("the error is %.3g%% on %zu sample%s", 100 * info->error, info->sample_count,
+                 cli_plural(info->sample_count));
     else
         cli_note("the error is %.3g%% on %zu sample%s, within the budget of %.3g%%",
                  100 * info->error, info->sample_count, cli_plural(info->sample_count),

@@ -72,7 +72,7 @@ static ingot_precision float_precision(const trt_settings *s)
                         : INGOT_PRECISION_DEFAULT;
 }
 
-/* A type may be ignored where the layer gets at least that in any case. */
+/* A layer gets the engine's precision where that is at least its type, and else FP32. */
 static ingot_status constrain_layers(const trt_settings *s, const char *flag, const char *list,
                                      ingot_error *error)
 {
@@ -80,19 +80,12 @@ static ingot_status constrain_layers(const trt_settings *s, const char *flag, co
         trt_log(TRT_INFO, "Note: %s has no effect without --precisionConstraints", flag);
     for (trt_entry entry; list && s->constrains_layers;) {
         CLI_TRY(trt_next_entry(&list, &entry, error));
-        bool is_int8 = strcmp(entry.value, "int8") == 0;
-        if (s->int8)
+        bool is_narrow = strcmp(entry.value, "int8") == 0 ||
+                         (!s->int8 && strcmp(entry.value, s->fp16 ? "fp16" : "bf16") == 0);
+        ingot_precision narrow = s->int8 ? INGOT_PRECISION_INT8 : float_precision(s);
+        if (s->int8 || s->fp16 || s->bf16)
             CLI_TRY(ingot_options_set_layer_precision(
-                s->options, entry.name, is_int8 ? INGOT_PRECISION_INT8 : INGOT_PRECISION_FP32,
-                error));
-        else if ((s->fp16 || s->bf16) && !is_int8 &&
-                 strcmp(entry.value, s->fp16 ? "fp16" : "bf16") != 0)
-            return CLI_FAIL(
-                error,
-                "%s=%s:%s is not supported: the products of an engine have one float type. Norms, "
-                "softmax and sums are FP32 in any case; `ingot verify` tells whether a layer "
-                "overflows",
-                flag, entry.name, entry.value);
+                s->options, entry.name, is_narrow ? narrow : INGOT_PRECISION_FP32, error));
     }
     return INGOT_OK;
 }

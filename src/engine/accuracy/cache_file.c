@@ -213,6 +213,8 @@ ingot_status ingot_calibration_save(const ingot_calibration *calibration, const 
 {
     IG_REQUIRE(error, calibration);
     IG_REQUIRE(error, path);
+    if (calibration->info.precision != INGOT_PRECISION_INT8)
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a cache holds only a calibration for INT8");
     if (calibration->is_invented)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "made-up ranges cannot be saved as a calibration");

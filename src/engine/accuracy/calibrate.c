@@ -106,7 +106,7 @@ static void settle(ig_calibrated_layer *layer, const statistics *seen,
         layer->means[i] = (float)(seen->sums[i] / fmax(seen->points, 1));
 }
 
-static ingot_status calibrate(calibrator *c, ingot_error *error)
+static ingot_status calibrate_int8(calibrator *c, ingot_error *error)
 {
     const ingot_options *options = c->bed.options;
     size_t count = c->bed.samples->count;
@@ -129,6 +129,14 @@ static ingot_status calibrate(calibrator *c, ingot_error *error)
     return ig_guard_accuracy(c->calibration, &c->bed, error);
 }
 
+static ingot_status calibrate_fp16(calibrator *c, ingot_error *error)
+{
+    IG_TRY(ig_calibration_create(c->bed.graph, INGOT_PRECISION_FP16, &c->calibration, error));
+    IG_TRY(ig_choose_device(c->bed.options, ig_can_build, NULL, &c->bed.device, error));
+    c->calibration->info.sample_count = c->bed.samples->count;
+    return ig_find_overflows(c->calibration, &c->bed, error);
+}
+
 ingot_status ingot_calibrate(const ingot_network *network, const ingot_samples *samples,
                              const ingot_options *options, ingot_calibration **out,
                              ingot_error *error)
@@ -140,7 +148,8 @@ ingot_status ingot_calibrate(const ingot_network *network, const ingot_samples *
     IG_TRY(ig_network_graph(network, &graph, error));
     calibrator c = {.bed = {.samples = samples, .options = ig_options_or_defaults(options)}};
     ingot_status status = ig_specialize(graph, NULL, &c.bed.graph, error);
-    if (status == INGOT_OK) status = calibrate(&c, error);
+    bool fp16 = c.bed.options->recipe.precision == INGOT_PRECISION_FP16;
+    if (status == INGOT_OK) status = (fp16 ? calibrate_fp16 : calibrate_int8)(&c, error);
     ig_probe_close(&c.probe);
     ig_arena_free(&c.arena);
     ig_device_release(c.bed.device);

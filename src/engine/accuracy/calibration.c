@@ -1,6 +1,7 @@
 /* A calibration's layers, and its way into a build. */
 #include "engine/accuracy/calibration.h"
 
+#include "engine/accuracy/layer_rules.h"
 #include "engine/arguments.h"
 #include "engine/network.h"
 
@@ -19,58 +20,21 @@ static bool has_own_scales(const ig_graph *graph)
     return false;
 }
 
-static bool matches(const char *pattern, const char *name)
-{
-    const char *after_star = NULL, *retry = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = name;
-        } else if (*pattern == *name) {
-            pattern++;
-            name++;
-        } else if (after_star) {
-            pattern = after_star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
-}
-
-static ingot_status apply_rule(ingot_calibration *c, const ig_layer_rule *rule, ingot_error *error)
-{
-    bool found = false;
-    for (ig_calibrated_layer *layer = c->layers; layer < c->layers + c->info.layer_count; layer++) {
-        if (!matches(rule->pattern, layer->info.name)) continue;
-        layer->info.choice = rule->is_int8 ? INGOT_LAYER_INT8 : INGOT_LAYER_SET_FLOAT;
-        found = layer->is_set = true;
-    }
-    if (found) return INGOT_OK;
-    return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                   "no layer that can be INT8 is named '%s'; the first is '%s'", rule->pattern,
-                   c->layers[0].info.name);
-}
-
 static ingot_status list_layers(ingot_calibration *c, const ig_graph *graph,
                                 const ingot_options *options, ingot_error *error)
 {
-    c->model = ig_sources_hash(graph);
     c->products = ig_list_products(graph, &c->arena, &c->product_count);
     c->layers = IG_ARENA_NEW(&c->arena, ig_calibrated_layer, c->product_count);
     if (!c->products || !c->layers) return IG_NO_MEMORY(error);
     for (const ig_model_product *p = c->products; p < c->products + c->product_count; p++)
         if (p->may_be_int8)
             c->layers[c->info.layer_count++] =
-                (ig_calibrated_layer){{p->name, p->tensor, .error = NAN}, .product = p};
+                (ig_calibrated_layer){{p->name, p->tensor, .error = NAN}, p->source, .product = p};
     if (c->info.layer_count == 0)
         return IG_FAIL(error, INGOT_UNSUPPORTED,
                        "the model has nothing to run in INT8: no convolution or product with "
                        "constant weights, other than depthwise ones");
-    for (size_t i = 0; i < options->rule_count; i++)
-        IG_TRY(apply_rule(c, &options->rules[i], error));
-    return INGOT_OK;
+    return ig_apply_int8_rules(c, options, error);
 }
 
 static ingot_status list_inputs(ingot_calibration *c, const ig_graph *graph, ingot_error *error)
@@ -87,6 +51,16 @@ static ingot_status list_inputs(ingot_calibration *c, const ig_graph *graph, ing
     return INGOT_OK;
 }
 
+ingot_status ig_calibration_create(const ig_graph *graph, ingot_precision precision,
+                                   ingot_calibration **out, ingot_error *error)
+{
+    if (!(*out = calloc(1, sizeof **out))) return IG_NO_MEMORY(error);
+    (*out)->info = (ingot_calibration_info){
+        .unguarded_error = NAN, .error = NAN, .budget = NAN, .precision = precision};
+    (*out)->model = ig_sources_hash(graph);
+    return INGOT_OK;
+}
+
 ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
                                   ingot_calibration **out, ingot_error *error)
 {
@@ -94,11 +68,9 @@ ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *op
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "the model is quantized already and has its own scales: build it without a "
                        "calibration");
-    if (!(*out = calloc(1, sizeof **out))) return IG_NO_MEMORY(error);
-    (*out)->info = (ingot_calibration_info){
-        .unguarded_error = NAN,
-        .error = NAN,
-        .budget = options->has_error_budget ? options->error_budget : INGOT_DEFAULT_ERROR_BUDGET};
+    IG_TRY(ig_calibration_create(graph, INGOT_PRECISION_INT8, out, error));
+    (*out)->info.budget =
+        options->has_error_budget ? options->error_budget : INGOT_DEFAULT_ERROR_BUDGET;
     IG_TRY(list_inputs(*out, graph, error));
     return list_layers(*out, graph, options, error);
 }
@@ -158,7 +130,7 @@ const ingot_calibrated_layer *ingot_calibration_layer(const ingot_calibration *c
 
 ig_layer_range ig_range_of_layer(const ig_calibrated_layer *layer)
 {
-    return (ig_layer_range){layer->product->source, layer->info.low, layer->info.high, layer->means,
+    return (ig_layer_range){layer->source, layer->info.low, layer->info.high, layer->means,
                             layer->mean_count};
 }
 
@@ -172,18 +144,23 @@ ingot_status ingot_options_set_calibration(ingot_options *options,
 {
     IG_REQUIRE(error, options);
     IG_REQUIRE(error, calibration);
-    options->is_calibrated = false;
-    options->recipe.ranges = NULL;
-    options->recipe.input_scales = NULL;
-    options->recipe.range_count = options->recipe.input_scale_count = 0;
+    ig_recipe *recipe = &options->recipe;
+    options->calibrated_for = INGOT_PRECISION_DEFAULT;
+    recipe->ranges = NULL;
+    recipe->input_scales = NULL;
+    recipe->wide = NULL;
+    recipe->range_count = recipe->input_scale_count = recipe->wide_count = 0;
     for (size_t i = 0; i < calibration->input_count; i++)
-        IG_TRY(ig_recipe_add_input_scale(&options->recipe, calibration->inputs[i].scale, error));
-    for (size_t i = 0; i < calibration->info.layer_count; i++)
-        if (calibration->layers[i].info.choice == INGOT_LAYER_INT8)
-            IG_TRY(ig_recipe_add_range(&options->recipe, ig_range_of_layer(&calibration->layers[i]),
-                                       error));
-    options->is_calibrated = true;
-    options->recipe.timing_only = calibration->is_invented;
+        IG_TRY(ig_recipe_add_input_scale(recipe, calibration->inputs[i].scale, error));
+    for (size_t i = 0; i < calibration->info.layer_count; i++) {
+        const ig_calibrated_layer *layer = &calibration->layers[i];
+        if (layer->info.choice == INGOT_LAYER_INT8)
+            IG_TRY(ig_recipe_add_range(recipe, ig_range_of_layer(layer), error));
+        if (layer->info.choice == INGOT_LAYER_OVERFLOWS)
+            IG_TRY(ig_recipe_add_wide(recipe, layer->source, error));
+    }
+    options->calibrated_for = calibration->info.precision;
+    recipe->timing_only = calibration->is_invented;
     options->calibrated_model = calibration->model;
     return INGOT_OK;
 }
@@ -192,17 +169,18 @@ ingot_status ig_check_calibration(const ig_graph *graph, const ingot_options *op
                                   ingot_error *error)
 {
     bool int8 = options->recipe.precision == INGOT_PRECISION_INT8;
-    if (options->is_calibrated && !int8)
+    if (options->calibrated_for && options->calibrated_for != options->recipe.precision)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "a calibration is given, but the precision is %s and not int8",
-                       ig_precision_name(options->recipe.precision));
-    if (options->is_calibrated && options->calibrated_model != ig_sources_hash(graph))
+                       "a calibration is given, but the precision is %s and not %s",
+                       ig_precision_name(options->recipe.precision),
+                       ig_precision_name(options->calibrated_for));
+    if (options->calibrated_for && options->calibrated_model != ig_sources_hash(graph))
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "the calibration is of another network");
-    if (options->recipe.io_type == INGOT_INT8 && !options->is_calibrated)
+    if (options->recipe.io_type == INGOT_INT8 && options->calibrated_for != INGOT_PRECISION_INT8)
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "INT8 inputs take their scales from a calibration, and there is none "
                        "(--precision int8 --calibrate, or ingot_calibrate)");
-    if (int8 && !options->is_calibrated && !has_own_scales(graph))
+    if (int8 && !options->calibrated_for && !has_own_scales(graph))
         return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
                        "INT8 needs the ranges of the tensors, and the model has no scales of its "
                        "own: calibrate it on typical inputs (--calibrate, or ingot_calibrate)");
@@ -230,21 +208,5 @@ ingot_status ingot_options_set_error_budget(ingot_options *options, double budge
                        budget);
     options->error_budget = budget;
     options->has_error_budget = true;
-    return INGOT_OK;
-}
-
-ingot_status ingot_options_set_layer_precision(ingot_options *options, const char *pattern,
-                                               ingot_precision precision, ingot_error *error)
-{
-    IG_REQUIRE(error, options);
-    IG_REQUIRE(error, pattern);
-    if (precision != INGOT_PRECISION_INT8 && precision != INGOT_PRECISION_FP32)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "a layer can be set to int8 or fp32 alone");
-    ig_arena *arena = &options->recipe.arena;
-    const char *copy = ig_arena_string(arena, pattern, strlen(pattern));
-    ig_layer_rule *rules = ig_arena_grow(arena, options->rules, options->rule_count, sizeof *rules);
-    if (!copy || !rules) return IG_NO_MEMORY(error);
-    rules[options->rule_count++] = (ig_layer_rule){copy, precision == INGOT_PRECISION_INT8};
-    options->rules = rules;
     return INGOT_OK;
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     ingot_calibrated_layer info;
+    uint32_t source;
     const ig_model_product *product; /* its node lasts only while the calibration is made */
     float *means;
     size_t mean_count;
@@ -31,6 +32,9 @@ struct ingot_calibration {
     size_t input_count;
 };
 
+/* With no layers yet. */
+ingot_status ig_calibration_create(const ig_graph *graph, ingot_precision precision,
+                                   ingot_calibration **out, ingot_error *error);
 /* Lists the layers, all INT8 but those set by name, and with no ranges yet. */
 ingot_status ig_calibration_begin(const ig_graph *graph, const ingot_options *options,
                                   ingot_calibration **out, ingot_error *error);
@@ -51,6 +55,9 @@ typedef struct {
 
 /* Measures the error, and keeps layers float until it is within the budget. */
 ingot_status ig_guard_accuracy(ingot_calibration *calibration, const ig_test_bed *bed,
+                               ingot_error *error);
+/* Lists the nodes that FP16 cannot hold, as the calibration's layers. */
+ingot_status ig_find_overflows(ingot_calibration *calibration, const ig_test_bed *bed,
                                ingot_error *error);
 
 #endif

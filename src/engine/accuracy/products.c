@@ -84,6 +84,17 @@ const char *ig_origin_name(const ig_graph *graph, ig_origin origin, ig_arena *ar
     return copy_of(arena, made_up.text);
 }
 
+const char **ig_value_names(const ig_graph *graph, ig_arena *arena)
+{
+    const char **names = IG_ARENA_NEW(arena, const char *, graph->value_count);
+    if (!names) return NULL;
+    for (int i = 0; i < graph->name_count; i++)
+        names[graph->names[i].value->id] = graph->names[i].name;
+    for (int i = 0; i < graph->input_count; i++)
+        names[graph->inputs[i].value->id] = graph->inputs[i].name;
+    return names;
+}
+
 /* An importer may have turned the model's own tensor on its way. */
 static const char *tensor_name(const ig_model_product *product, const char *const *names,
                                ig_arena *arena)
@@ -101,14 +112,10 @@ ig_model_product *ig_list_products(const ig_graph *graph, ig_arena *arena, size_
 {
     ig_model_product *list = IG_ARENA_NEW(arena, ig_model_product, graph->body.node_count);
     reach *reaches = IG_ARENA_NEW(arena, reach, graph->value_count);
-    const char **names = IG_ARENA_NEW(arena, const char *, graph->value_count);
+    const char **names = ig_value_names(graph, arena);
     int *of_source = IG_ARENA_NEW(arena, int, graph->source_count);
     if (!list || !reaches || !names || !of_source) return NULL;
     for (int i = 0; i < graph->output_count; i++) reaches[graph->outputs[i].value->id] = DIRECTLY;
-    for (int i = 0; i < graph->name_count; i++)
-        names[graph->names[i].value->id] = graph->names[i].name;
-    for (int i = 0; i < graph->input_count; i++)
-        names[graph->inputs[i].value->id] = graph->inputs[i].name;
     trace_region(&graph->body, reaches);
     count_products(&graph->body, of_source);
     *count = 0;

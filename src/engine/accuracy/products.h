@@ -17,6 +17,8 @@ typedef struct {
 ig_model_product *ig_list_products(const ig_graph *graph, ig_arena *arena, size_t *count);
 /* The first node of the model that it came from, or "". NULL without memory. */
 const char *ig_origin_name(const ig_graph *graph, ig_origin origin, ig_arena *arena);
+/* By id, and NULL for a value that has none. NULL without memory. */
+const char **ig_value_names(const ig_graph *graph, ig_arena *arena);
 /* The same for two graphs whose ig_graph.sources are. */
 uint64_t ig_sources_hash(const ig_graph *graph);
 

@@ -110,11 +110,16 @@ static ingot_status check_products(verifier *v, const ig_model_product *products
         if (!t->info.made_by) return IG_NO_MEMORY(error);
         t->is_fp16 = precision == INGOT_PRECISION_FP16 ||
                      (precision == INGOT_PRECISION_DEFAULT && taps[i]->type.dtype == INGOT_FLOAT16);
+        for (size_t k = 0; k < v->recipe.wide_count; k++)
+            t->is_fp16 &= v->recipe.wide[k] != products[i].source;
         for (size_t k = 0; k < v->recipe.range_count; k++)
             if (v->recipe.ranges[k].source == products[i].source) t->range = &v->recipe.ranges[k];
     }
-    ig_recipe same = {
-        .precision = precision, .ranges = v->recipe.ranges, .range_count = v->recipe.range_count};
+    ig_recipe same = {.precision = precision,
+                      .ranges = v->recipe.ranges,
+                      .range_count = v->recipe.range_count,
+                      .wide = v->recipe.wide,
+                      .wide_count = v->recipe.wide_count};
     IG_TRY(ig_tap_values(v->graph, taps, count, error));
     IG_TRY(ig_probe_build(&v->probe, v->graph, &same, v->engine->device, error));
     IG_TRY(ig_probe_build(&v->reference, v->graph, &(ig_recipe){.precision = INGOT_PRECISION_FP32},
@@ -154,10 +159,12 @@ static void advise(const checked *t, ingot_precision precision, ig_text *out)
     if (*info->made_by) ig_text_printf(out, ", made by '%s',", info->made_by);
     if (info->verdict == INGOT_TENSOR_OVERFLOWS) {
         ig_text_printf(out, " overflows: it reaches %.3g", largest_of(t));
-        ig_text_printf(out, t->is_fp16
-                                ? ", and FP16 ends at 65504. Build in bf16 or tf32, or check "
-                                  "that the inputs are scaled as in training"
-                                : " in FP32, and is not finite in the engine. Build in fp32");
+        ig_text_printf(
+            out,
+            t->is_fp16
+                ? ", and FP16 ends at 65504. Check that the inputs are scaled as in training; then "
+                  "build in bf16 or tf32, or calibrate, which keeps such layers wide"
+                : " in FP32, and is not finite in the engine. Build in fp32");
         return;
     }
     if (isinf(info->error)) {
