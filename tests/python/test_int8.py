@@ -79,6 +79,19 @@ def test_a_large_padded_window_with_a_zero_point(device, tmp_path, calibrate):
     assert error_of(device, device.build(model, *calibrate, "--opt-level", 0), model, 1) < 0.03
 
 
+def test_a_zero_point_under_padding_that_follows_the_size(device, tmp_path, calibrate):
+    m = Model()
+    x = m.input([1, 3, "height", "width"])
+    for channels in 3, 8:
+        x = m.op("Conv", x, m.values(8, channels, 5, 5) / 8, auto_pad="SAME_UPPER", strides=[2, 2])
+    m.out("Identity", x)
+    model = models.save(m, tmp_path)
+    engine = device.build(model, *calibrate)
+    for height, width in (16, 16), (13, 6), (1, 3):
+        x = samples(1, seed=1)[..., :height, :width]
+        assert relative_error(device.run(engine, [x])[0], reference(model, [x])[0]) < 0.05
+
+
 def test_every_instruction_set_gives_the_same_result(cpu, net, calibrate, monkeypatch):
     engine, x, results = cpu.build(net, *calibrate), samples(2), []
     for isa in ("baseline", "avx2", "avxvnni", "avx512", "amx"):
