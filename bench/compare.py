@@ -58,9 +58,9 @@ class Table:
 
     def _columns(self, row: Row) -> list[tuple[str, float | None, str]]:
         peers = on_cpu.PEER_NAMES if self._on_cpu else on_gpu.PEER_NAMES
+        times = [("ingot", row.ingot_ms), *((name, row.peer_ms.get(name)) for name in peers)]
         columns = [
-            ("ingot", row.ingot_ms, ".4g"),
-            *((name, row.peer_ms.get(name), ".4g") for name in peers),
+            *((name, ms, ".4g" if ms and ms < 1000 else ".0f") for name, ms in times),
             ("ratio", row.ratio, ".2f"),
             ("error", row.error, ".2e"),
             ("bound", row.bound, ".2e"),
