@@ -277,10 +277,11 @@ def test_onnx_runtimes_quantized_models(device, net, tmp_path, form, levels, per
         per_channel=per_channel,
         reduce_range=True,  # or else its own kernels saturate, on AVX2
     )
-    (got,), (want,) = device.run(model, [x]), reference(model, [x])
+    engine = device.build(model, "--opt-level", 0)
+    (got,), (want,) = device.run(engine, [x]), reference(model, [x])
     # A sum that rounds the other way moves a level.
     assert np.abs(got - want).max() <= 2.01 * np.ptp(want) / 200
     assert relative_error(got, want) < 0.01
-    assert int8_share(device, model) == 1
+    assert int8_share(device, engine) == 1
     result = device.ingot("inspect", model, *INT8, "--calibrate", saved(tmp_path / "x.npy", x))
     assert_fails(result, "quantized already")
