@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workloads import TRAINED, Workload, parse_workloads
+from workloads import CORES, TRAINED, Workload, parse_workloads
 
 PEERS = {
     "fp32": ("onnxruntime", "openvino"),
@@ -21,9 +21,11 @@ class Case:
     workload: Workload
     mode: str = "fp32"
     least_ratio: float | None = field(default=None, compare=False)
+    every_core: bool = False
 
     def __str__(self) -> str:
-        return str(self.workload) + ("" if self.mode == "fp32" else f"@{self.mode}")
+        mode = "" if self.mode == "fp32" else f"@{self.mode}"
+        return f"{self.workload}{mode}" + (f", {CORES} threads" if self.every_core else "")
 
     @property
     def precision(self) -> str:
@@ -46,6 +48,11 @@ GROUPS = {
     "bf16": group(FIVE, 1.0, "bf16"),
     "int8": group(["resnet50"], 1.0, "int8"),
     "batches": group([f"{name}:{batch}" for name in FIVE for batch in (1, 10)], None),
+    "threads": [
+        Case(Workload(name, 1), every_core=every_core)
+        for name in ("unet", "yolov5l")
+        for every_core in (False, True)
+    ],
 }
 
 

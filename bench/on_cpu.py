@@ -19,7 +19,7 @@ from cpu_targets import (
     Case,
 )
 from results import Engine, Row, mean_of
-from workloads import Workload, exported_model, output_error, quantized_model
+from workloads import CORES, Workload, exported_model, output_error, quantized_model
 
 PEER_NAMES = PEERS["fp32"]
 ERROR_BOUND = 1e-3
@@ -103,6 +103,14 @@ def judge_growth(row: Row, single: Row, batch: int) -> None:
         row.judge_limit("the process", row.device_mb, batch * single.device_mb, "MB")
 
 
+def judge_scaling(row: Row, few: Row) -> None:
+    theirs = [each.peer_ms.get("onnxruntime") for each in (few, row)]
+    if few.ingot_ms and row.ingot_ms and theirs[0] and theirs[1]:
+        row.gain, least = few.ingot_ms / row.ingot_ms, theirs[0] / theirs[1]
+        if row.gain < least:
+            row.misses.append(f"the gain is under ONNX Runtime's, {least:.2f}")
+
+
 def compare(cases: list[Case], with_peers: bool, threads: int, show: Callable[[Row], None]) -> None:
     names = [name for name in PEER_NAMES if with_peers and importlib.util.find_spec(name)]
     if with_peers and "openvino" not in names:
@@ -111,9 +119,12 @@ def compare(cases: list[Case], with_peers: bool, threads: int, show: Callable[[R
     for case in cases:
         row = rows[case] = Row(str(case))
         with row.catching():
-            measure(case, [name for name in names if name in PEERS[case.mode]], threads, row)
+            peers = [name for name in names if name in PEERS[case.mode]]
+            measure(case, peers, CORES if case.every_core else threads, row)
         single = Case(Workload(case.workload.network, 1), case.mode)
-        if single != case and single in rows:
+        if case.every_core:
+            judge_scaling(row, rows[single])
+        elif single != case and single in rows:
             judge_growth(row, rows[single], case.workload.batch)
         show(row)
     if with_peers and all(case in rows for case in GROUPS["five"]):

@@ -74,7 +74,7 @@ def test_the_mean_needs_every_workload():
 
 def test_the_groups_on_the_cpu():
     cases = cpu_targets.parse_cases([])
-    assert len(cases) == len(set(cases)) == 31
+    assert len(cases) == len(set(cases)) == 33
     cases = cpu_targets.parse_cases(["batches", "unet@bf16", "selfie@avx2"])
     targets = {str(case): (case.least_ratio, case.precision, case.isa) for case in cases}
     assert targets["unet:1"] == (1, "fp32", None) and targets["unet:10"] == (None, "fp32", None)
