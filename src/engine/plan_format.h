@@ -7,7 +7,7 @@
 
 /* Raise this whenever an existing plan would no longer run: a change to this layout, to a kernel's
  * arguments, to the packing of weights or to the meaning of a tactic's numbers. */
-#define IG_PLAN_FORMAT 3
+#define IG_PLAN_FORMAT 4
 
 typedef struct {
     uint64_t offset, size;

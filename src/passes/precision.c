@@ -6,8 +6,9 @@
  * narrowed to FP16 saturates: trained networks may pass its range in a few elements, and one
  * infinity would turn all that follows into NaN.
  *
- * Between calibrated layers, what a depthwise convolution reads may be BF16: that has more digits
- * than the bytes on either side. */
+ * What a calibrated layer hands on as floats may be BF16 if its readers make bytes of it, as a
+ * depthwise convolution or the sum with a shortcut does: that has more digits than the bytes on
+ * either side. */
 #include "passes/pass_list.h"
 #include "passes/splice.h"
 #include "passes/weights.h"
@@ -66,12 +67,14 @@ static int multiplied_count(const ig_node *node)
     return node->op == IG_OP_MATMUL ? 2 : node->op == IG_OP_CONV && !node->conv.quantized;
 }
 
-static bool is_between_bytes(const ig_rewriter *rw, const ig_node *node)
+static bool is_between_bytes(const ig_rewriter *rw, const ig_node *node, int input)
 {
-    const ig_node *before = node->op == IG_OP_CONV ? ig_made_by(node->inputs[0], IG_OP_CONV) : NULL;
-    return rw->options->target.narrows_between_bytes && rw->options->range_count && before &&
-           before->conv.quantized && !node->conv.quantized && node->conv.groups > 1 &&
-           ig_weights_of(rw, node).columns == 1 && ig_dtype_is_byte(node->outputs[0]->type.dtype);
+    const ig_node *before = ig_made_by(node->inputs[input], IG_OP_CONV);
+    if (!rw->options->target.narrows_between_bytes || !rw->options->range_count || !before ||
+        !before->conv.quantized || !ig_dtype_is_byte(node->outputs[0]->type.dtype))
+        return false;
+    if (input >= multiplied_count(node)) return node->op != IG_OP_PLUGIN;
+    return node->op == IG_OP_CONV && node->conv.groups > 1 && ig_weights_of(rw, node).columns == 1;
 }
 
 static void find_uses(ig_rewriter *rw)
@@ -85,7 +88,7 @@ static void find_uses(ig_rewriter *rw)
         for (int i = 0; ig_is_live(rw, node) && i < node->input_count; i++) {
             bool narrows = i < multiplied_count(node) && !is_wide_product(rw, node);
             unsigned uses = narrows ? IS_READ | IS_MULTIPLIED : IS_READ;
-            if (i > 0 || !is_between_bytes(rw, node)) uses |= NEEDS_DIGITS;
+            if (!is_between_bytes(rw, node, i)) uses |= NEEDS_DIGITS;
             if (i < multiplied_count(node) && ig_is_kept_wide(rw->options, node))
                 uses |= NEEDS_RANGE;
             facts[node->inputs[i]->id].uses |=
@@ -149,7 +152,7 @@ static ig_value *keep_saturated(ig_rewriter *rw, const ig_node *node)
 
 static ig_value *choose_for_kernel(ig_rewriter *rw, const ig_node *node)
 {
-    for (int i = 0; i < multiplied_count(node) && !is_between_bytes(rw, rw->visit); i++) {
+    for (int i = 0; i < multiplied_count(node) && !is_between_bytes(rw, rw->visit, i); i++) {
         ingot_dtype dtype = is_wide_product(rw, rw->visit)
                                 ? INGOT_FLOAT32
                                 : ig_product_dtype(rw->options, rw->visit->inputs[0]->type.dtype);

@@ -80,6 +80,19 @@ static void residual(kit *k, const test_case *head)
     kit_output(k, convolve(k, floats_of(k, inner, 0), &(kit_conv){.filters = 5}));
 }
 
+/* The pool's bytes are read twice: as they are, and less their zero point in a sum. */
+static void pooled(kit *k, const test_case *head)
+{
+    const integer_case *self = (const integer_case *)head;
+    ig_value *y = convolve(k, input_of(k, self), &self->conv);
+    ig_value *level = ig_unary(k->b, IG_ROUND, kit_with(k, IG_MUL, y, 32));
+    ig_value *levels = ig_cast(k->b, kit_with(k, IG_ADD, level, self->zero_point), self->dtype);
+    ig_value *x = floats_of(k, levels, self->zero_point);
+    ig_pool largest = {IG_POOL_MAX, kit_window_of(k, &(kit_window){.taps = {3}, .stride = {2}}, x)};
+    x = ig_pool_over(k->b, x, &largest, false);
+    kit_output(k, ig_binary(k->b, IG_ADD, convolve(k, x, &self->conv), x));
+}
+
 static void to_signed(kit *k, const test_case *head)
 {
     const integer_case *self = (const integer_case *)head;
@@ -109,6 +122,8 @@ static const integer_case cases[] = {
     {{"integers wide", INT8, to_signed}, "?2 144 ?9 ?10", U8, 31, {256, WINDOW(.taps = {3})}},
     {{"integers for mma tiles", INT8 | SMALL, to_floats}, "?1 21 ?5 ?4", S8, 3, {37, WINDOW(.taps = {3})}},
     {{"integers residual", INT8, residual}, "?2 8 ?6 ?7", U8, 5, {64, WINDOW(.taps = {1})}},
+    {{"integers pooled", INT8, pooled}, "?2 8 ?6 ?7", U8, 130, {32, WINDOW(.taps = {1})}},
+    {{"integers pooled signed", INT8, pooled}, "?1 8 ?6 ?7", S8, -9, {21, WINDOW(.taps = {1})}},
     {{"integers ragged residual", INT8, residual}, "?1 8 ?6 ?7", U8, 5, {20, WINDOW(.taps = {3})}},
 };
 // clang-format on

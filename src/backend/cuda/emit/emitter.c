@@ -36,8 +36,8 @@ int ig_pointer_count(const ig_node *node)
 
 ingot_status ig_emitter_source(const ig_emitter *e, ig_text *source, ingot_error *error)
 {
-    ig_text_printf(source, "#define LANES %d\n%s%s%s", e->lanes, ig_text_string(&e->macros),
-                   ig_cuda_source_scalar, ig_cuda_source_lanes);
+    ig_text_printf(source, "#define LANES %d\n%s%s%s%s", e->lanes, ig_text_string(&e->macros),
+                   ig_cuda_source_scalar, ig_cuda_source_lanes, ig_cuda_source_levels);
     ig_text_printf(source, "struct Operands { void *tensors[%d]; i64 values[%d]; };\n%s",
                    ig_pointer_count(e->step->node), (int)ig_max(e->value_count, 1),
                    ig_text_string(&e->code));

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_SCALES = 32 };
+
 typedef struct {
     ig_emitter *e;
     ig_program program;
     const ig_point *point;
-    bool *varies; /* from lane to lane */
+    bool *varies;    /* from lane to lane */
+    bool *is_packed; /* it is also there as Lanes, named `vN` */
 } writer;
 
 static ig_dim lane_stride(const ig_value *tensor, const ig_point *point)
@@ -74,13 +77,18 @@ void ig_emit_write(ig_emitter *e, const ig_value *tensor, const ig_point *point)
     ig_code(e, ", results);\n");
 }
 
+static uint32_t float_bits(double value)
+{
+    float narrow = (float)value;
+    uint32_t bits;
+    memcpy(&bits, &narrow, sizeof bits);
+    return bits;
+}
+
 void ig_emit_constant(ig_emitter *e, ingot_dtype dtype, ig_scalar value)
 {
     if (dtype == INGOT_FLOAT32) {
-        float narrow = (float)value.real;
-        uint32_t bits;
-        memcpy(&bits, &narrow, sizeof bits);
-        ig_code(e, "__uint_as_float(0x%" PRIx32 "u)", bits);
+        ig_code(e, "__uint_as_float(0x%" PRIx32 "u)", float_bits(value.real));
     } else if (dtype == INGOT_FLOAT64) {
         ig_code(e, "__longlong_as_double((i64)0x%" PRIx64 "ull)", (uint64_t)value.integer);
     } else {
@@ -151,30 +159,96 @@ static void emit_if_not_empty(const writer *w, const ig_instr *fetch)
     ig_code(w->e, " ? ");
 }
 
-/* The x of round(x) or of round(x) + zero_point, if the instruction makes that a byte; or -1. */
-static int quantized_argument(const writer *w, const ig_instr *cast, int *zero_point)
+/* Whether the result is stored too coarsely to show a shortcut. */
+static bool may_be_rough(const writer *w, const ig_instr *instr)
 {
-    if (cast->op != IG_CAST || !ig_dtype_is_byte(cast->type)) return -1;
-    const ig_instr *instrs = w->program.instrs, *level = &instrs[cast->args[0]];
-    *zero_point = 0;
-    if (level->type != INGOT_FLOAT32) return -1;
-    if (level->op == IG_ADD && instrs[level->args[1]].op == IG_CONST) {
-        double added = instrs[level->args[1]].constant.real;
-        if (!(fabs(added) <= UINT8_MAX) || added != floor(added)) return -1;
-        *zero_point = (int)added;
-        level = &instrs[level->args[0]];
-    }
-    return level->op == IG_ROUND ? level->args[0] : -1;
+    const ig_node *node = w->e->step->node;
+    if (instr->type != INGOT_FLOAT32 || node->op != IG_OP_CONV) return false;
+    ingot_dtype result = node->outputs[0]->type.dtype;
+    if (ig_dtype_is_byte(result) && node->conv.quantized) return true;
+    return ig_dtype_is_narrow(node->inputs[0]->type.dtype) && ig_dtype_is_narrow(result);
 }
 
-/* Where an instruction quantizes its lanes, declares them as `vN` and returns true. */
+/* Each layer of an INT8 network has scales of its own, and would else need its own kernels. */
+static bool takes_scales(const writer *w)
+{
+    const ig_node *node = w->e->step->node;
+    return node->op == IG_OP_CONV &&
+           (node->conv.quantized || ig_dtype_is_byte(node->outputs[0]->type.dtype));
+}
+
+static void emit_constant(const writer *w, const ig_instr *instr)
+{
+    if (instr->type != INGOT_FLOAT32 || instr->constant.real == 0 || !takes_scales(w) ||
+        w->e->value_count >= MOST_SCALES) {
+        ig_emit_constant(w->e, instr->type, instr->constant);
+        return;
+    }
+    ig_kernel_value bits = {.factor = float_bits(instr->constant.real), .subject = instr};
+    ig_code(w->e, "__uint_as_float((u32)%s)", ig_value_term(w->e, bits).text);
+}
+
+/* The constant that an instruction with this op takes second; or NaN. */
+static double constant_of(const writer *w, const ig_instr *instr, ig_scalar_op op)
+{
+    if (instr->op != op || instr->type != INGOT_FLOAT32) return NAN;
+    const ig_instr *second = &w->program.instrs[instr->args[1]];
+    return second->op == IG_CONST ? second->constant.real : NAN;
+}
+
+static bool is_zero_point(double value)
+{
+    return fabs(value) <= UINT8_MAX && value == floor(value);
+}
+
+/* Where an instruction makes round(x) or round(x) + zero_point a byte, declares that as `vN`. */
 static bool emit_lanes_quantized(const writer *w, int at)
 {
+    const ig_instr *instrs = w->program.instrs, *cast = &instrs[at];
+    if (!w->varies[at] || cast->op != IG_CAST || !ig_dtype_is_byte(cast->type)) return false;
+    const ig_instr *level = &instrs[cast->args[0]];
+    bool shifts = is_zero_point(constant_of(w, level, IG_ADD));
+    const ig_instr *round = shifts ? &instrs[level->args[0]] : level;
+    if (round->op != IG_ROUND || round->type != INGOT_FLOAT32) return false;
+    const ig_instr *scaled = &instrs[round->args[0]];
+    ig_code(w->e, "    const auto v%d = ", at);
+    if (shifts)
+        ig_code(w->e, "quantize_shifted<%s>(r%d, r%d);\n", ig_register_name(cast->type),
+                round->args[0], level->args[1]);
+    else if (cast->type == INGOT_UINT8 && isnormal(constant_of(w, scaled, IG_MUL)) &&
+             constant_of(w, scaled, IG_MUL) > 0 &&
+             constant_of(w, &instrs[scaled->args[0]], IG_MAX) == 0)
+        ig_code(w->e, "quantize_rectified(r%d, r%d);\n", instrs[scaled->args[0]].args[0],
+                scaled->args[1]);
+    else
+        ig_code(w->e, "quantize<%s>(r%d);\n", ig_register_name(cast->type), round->args[0]);
+    return true;
+}
+
+/* Where an instruction takes the larger of packed bytes, declares that as `vN`. */
+static bool emit_lanes_larger(const writer *w, int at)
+{
     const ig_instr *instr = &w->program.instrs[at];
-    int zero_point, x = w->varies[at] ? quantized_argument(w, instr, &zero_point) : -1;
-    if (x < 0) return false;
-    ig_code(w->e, "    const auto v%d = quantize<%s>(r%d, %d);\n", at,
-            ig_register_name(instr->type), x, zero_point);
+    if (instr->op != IG_MAX || !ig_dtype_is_byte(instr->type) || !w->is_packed[instr->args[0]] ||
+        !w->is_packed[instr->args[1]])
+        return false;
+    ig_code(w->e, "    const auto v%d = larger_bytes(v%d, v%d);\n", at, instr->args[0],
+            instr->args[1]);
+    return true;
+}
+
+/* Where an instruction makes floats of packed bytes, perhaps less a zero point, writes that. */
+static bool emit_steps(const writer *w, const ig_instr *instr)
+{
+    const ig_instr *instrs = w->program.instrs;
+    bool shifts = is_zero_point(constant_of(w, instr, IG_SUB));
+    const ig_instr *cast = shifts ? &instrs[instr->args[0]] : instr;
+    if (cast->op != IG_CAST || cast->type != INGOT_FLOAT32 || !w->is_packed[cast->args[0]] ||
+        !ig_dtype_is_byte(instrs[cast->args[0]].type))
+        return false;
+    ig_code(w->e, "steps_of(v%d, l, ", cast->args[0]);
+    if (shifts) emit_reg(w, instr->args[1]);
+    ig_code(w->e, shifts ? ")" : "0)");
     return true;
 }
 
@@ -201,16 +275,6 @@ static bool emit_lanes_read(const writer *w, int at)
     }
     ig_code(e, ";\n");
     return true;
-}
-
-/* Whether the result is stored too coarsely to show a shortcut. */
-static bool may_be_rough(const writer *w, const ig_instr *instr)
-{
-    const ig_node *node = w->e->step->node;
-    if (instr->type != INGOT_FLOAT32 || node->op != IG_OP_CONV) return false;
-    ingot_dtype result = node->outputs[0]->type.dtype;
-    if (node->conv.quantized && ig_dtype_is_byte(result)) return true;
-    return ig_dtype_is_narrow(node->inputs[0]->type.dtype) && ig_dtype_is_narrow(result);
 }
 
 /* GELU divides by a constant first, which would cost more than all the rest. */
@@ -240,6 +304,8 @@ static void emit_call(const writer *w, const ig_instr *instr)
     int silu = narrow_silu_argument(w, instr);
     if (silu >= 0)
         ig_code(w->e, "narrow_silu(");
+    else if (instr->op == IG_MUL && takes_scales(w) && may_be_rough(w, instr))
+        ig_code(w->e, "fusable_mul(");
     else if (instr->op == IG_CAST)
         ig_code(w->e, "Cast<%s>::from(", ig_register_name(instr->type));
     else
@@ -257,7 +323,7 @@ static void emit_expression(const writer *w, int at)
     const ig_instr *instr = &w->program.instrs[at];
     const char *type = ig_register_name(instr->type);
     switch (instr->op) {
-    case IG_CONST: ig_emit_constant(e, instr->type, instr->constant); break;
+    case IG_CONST: emit_constant(w, instr); break;
     case IG_DIM: ig_code(e, "(%s)%s", type, ig_dim_term(e, instr->dim, NULL).text); break;
     case IG_ACC: ig_code(e, w->varies[at] ? "sums[l]" : "sums[0]"); break;
     case IG_COORD:
@@ -280,7 +346,7 @@ static void emit_expression(const writer *w, int at)
     default:
         if (instr->op == IG_ERF && may_be_rough(w, instr))
             emit_narrow_erf(w, instr->args[0]);
-        else
+        else if (!emit_steps(w, instr))
             emit_call(w, instr);
     }
 }
@@ -320,20 +386,22 @@ static ig_reg stored_register(ig_emitter *e, ig_program program)
 
 void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
 {
-    writer w = {e, program, point, calloc((size_t)program.count, sizeof(bool))};
-    if (!w.varies) {
+    bool *flags = calloc(2 * (size_t)program.count, sizeof *flags);
+    if (!flags) {
         e->code.failed = true;
         return;
     }
+    writer w = {e, program, point, flags, flags + program.count};
     for (int i = 0; i < program.count; i++) {
         const char *type = ig_register_name(program.instrs[i].type);
         w.varies[i] = varies_by_lane(&w, &program.instrs[i]);
-        bool at_once = emit_lanes_read(&w, i) || emit_lanes_quantized(&w, i);
+        w.is_packed[i] =
+            emit_lanes_read(&w, i) || emit_lanes_quantized(&w, i) || emit_lanes_larger(&w, i);
         if (w.varies[i])
             ig_code(e, "    %s r%d[LANES];\n    EACH_LANE(l) r%d[l] = ", type, i, i);
         else
             ig_code(e, "    const %s r%d = ", type, i);
-        if (at_once)
+        if (w.is_packed[i])
             ig_code(e, "widen(v%d.get(l))", i);
         else
             emit_expression(&w, i);
@@ -342,7 +410,7 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
     ig_code(e, "    EACH_LANE(l) results[l] = ");
     emit_reg(&w, stored_register(e, program));
     ig_code(e, ";\n");
-    free(w.varies);
+    free(flags);
 }
 
 void ig_emit_item_epilogue(ig_emitter *e, const ig_loops *loops, const char *parameters)

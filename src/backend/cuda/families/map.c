@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { THREADS = 256, VECTOR_BYTES = 16, MAX_LANES = 8, LONG_PROGRAM = 48 };
+enum { THREADS = 256, VECTOR_BYTES = 16, USUAL_LANES = 8, LONG_PROGRAM = 48 };
 /* ACROSS is an axis for neighbouring threads to walk, in place of the lanes' own; or -1. */
 enum { LANES, ITEMS, ACROSS };
 
@@ -46,13 +46,12 @@ static void propose(ig_proposal *p)
     const ig_dims *pool = p->step->graph->dims;
     const ig_value *result = node->outputs[0];
     ig_loops loops = loops_of(p->step, -1);
-    int widest = ig_lanes_that_fit(
-        pool, &loops,
-        (int)ig_min(MAX_LANES, VECTOR_BYTES / (int64_t)ingot_dtype_size(result->type.dtype)));
+    int widest =
+        ig_lanes_that_fit(pool, &loops, VECTOR_BYTES / (int)ingot_dtype_size(result->type.dtype));
     ig_point point = {&result->type, ig_loop_heads(&loops), loops.lane_axis, widest, false};
     int lanes = ig_lane_alignment(pool, result, &point),
         across = transposed_axis(node, loops.lane_axis);
-    int items = node->epilogue.count > LONG_PROGRAM ? 1 : (int)ig_max(2, MAX_LANES / 2 / lanes);
+    int items = node->epilogue.count > LONG_PROGRAM ? 1 : (int)ig_max(2, USUAL_LANES / 2 / lanes);
 
     /* With a whole short row in one thread, index arithmetic on its coordinate is done at compile
      * time. */
@@ -62,6 +61,7 @@ static void propose(ig_proposal *p)
     if (across >= 0 && lanes > 1) ig_propose(p, lanes, 1, across);
     ig_propose(p, lanes, items, -1);
     ig_propose(p, lanes, items == 1 ? 2 : 1, -1);
+    if (lanes > USUAL_LANES) ig_propose(p, USUAL_LANES, items, -1);
     if (lanes < widest) ig_propose(p, lanes, 2 * items, -1);
 }
 

@@ -77,31 +77,6 @@ template <bool ALIGNED, int PART> INLINE Words<4> read_sixteen(const void *from,
     return words;
 }
 
-// round(x) + zero_point, saturated, and 0 for NaN. A conversion to an integer rounds to even and
-// is slow, so adding SHIFT rounds instead where something must be added afterwards.
-template <class T> INLINE Lanes<T> quantize(const float *values, float zero_point)
-{
-    const float SHIFT = 12582912; // 1.5 * 2^23
-    float levels[LANES];
-    Lanes<T> lanes = {};
-    EACH_LANE (l)
-        levels[l] = zero_point == 0 ? values[l]
-                                    : __fsub_rn(__fadd_rn(values[l], SHIFT), SHIFT - zero_point);
-#if ARCHITECTURE >= 75 && LANES >= 4
-    UNROLLED_FOR (int l = LANES - 2; l >= 0; l -= 2) {
-        i32 high = __float2int_rn(levels[l + 1]), low = __float2int_rn(levels[l]);
-        u32 &word = lanes.words[l / 4];
-        if ((T)-1 < 0)
-            asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(high), "r"(low));
-        else
-            asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(high), "r"(low));
-    }
-#else
-    EACH_LANE (l) lanes.set(l, Cast<T>::from(op_round(levels[l])));
-#endif
-    return lanes;
-}
-
 template <class T, class Value> INLINE void pack(Lanes<T> &lanes, const Value *values)
 {
     EACH_LANE (l) {

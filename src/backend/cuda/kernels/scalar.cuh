@@ -148,6 +148,7 @@ INLINE double op_bitcast(i64 x) { return __longlong_as_double(x); }
 // Never fused with a sum, so a program gives the same bits in every kernel that it is part of.
 INLINE float op_mul(float x, float y) { return __fmul_rn(x, y); }
 INLINE double op_mul(double x, double y) { return x * y; }
+INLINE float fusable_mul(float x, float y) { return x * y; }
 
 INLINE float op_sigmoid(float x) { return __fdividef(1.0f, 1.0f + __expf(-x)); }
 INLINE double op_sigmoid(double x) { return 1 / (1 + exp(-x)); }

@@ -48,6 +48,7 @@ struct Scaling {
 
     __device__ __forceinline__ float operator()(Sum sum, int lane) const
     {
-        return (QUANTIZED ? op_mul((float)sum, scales.get(lane)) : sum) + bias.get(lane);
+        return QUANTIZED ? fmaf((float)sum, scales.get(lane), bias.get(lane))
+                         : sum + bias.get(lane);
     }
 };
