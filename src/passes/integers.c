@@ -3,6 +3,7 @@
  * Bytes are dequantized as late as can be, so that they stay bytes in memory. */
 #include "passes/levels.h"
 #include "passes/pass_list.h"
+#include "passes/shortcuts.h"
 #include "passes/weights.h"
 
 #include <math.h>
@@ -102,6 +103,8 @@ static ig_value *keep_integers(ig_rewriter *rw, const ig_node *node)
     if (node->op == IG_OP_CONV)
         return node->input_count == ig_operand_count(node) ? quantized_conv(rw, node) : NULL;
     if (ig_only_picks(node)) return pick_levels(rw, node);
+    ig_value *joined = ig_fold_shortcut(rw, node);
+    if (joined) return joined;
     /* A map with one reader fuses into it. */
     ig_levels x;
     for (int i = ig_operand_count(node); i < node->input_count; i++)

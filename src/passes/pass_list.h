@@ -24,6 +24,8 @@ extern const ig_pass ig_pass_place;
 ingot_dtype ig_product_dtype(const ig_pass_options *options, ingot_dtype dtype);
 /* The type in which an input or an output of the model's `dtype` is stored. */
 ingot_dtype ig_io_dtype(ingot_dtype io_type, ingot_dtype dtype);
+/* NULL unless the node is a calibrated layer. */
+const ig_layer_range *ig_range_of(const ig_rewriter *rw, const ig_node *node);
 /* Whether any of the model's nodes that it came from is among the options' wide ones. */
 bool ig_is_kept_wide(const ig_pass_options *options, const ig_node *node);
 

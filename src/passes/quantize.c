@@ -27,7 +27,7 @@ static bool applies(const ig_pass_options *options)
     return options->range_count > 0;
 }
 
-static const ig_layer_range *range_of(const ig_rewriter *rw, const ig_node *node)
+const ig_layer_range *ig_range_of(const ig_rewriter *rw, const ig_node *node)
 {
     if (node->op != IG_OP_CONV) return NULL;
     for (size_t i = 0; i < rw->options->range_count; i++)
@@ -72,7 +72,7 @@ static bool keeps_every_element(const ig_node *picker)
 static void note_reader(ig_rewriter *rw, const ig_node *node, int input)
 {
     member *m = member_of(rw, node->inputs[input]), *result = member_of(rw, node->outputs[0]);
-    const ig_layer_range *range = input == 0 ? range_of(rw, node) : NULL;
+    const ig_layer_range *range = input == 0 ? ig_range_of(rw, node) : NULL;
     if (range) {
         m->feeds_layer = m->is_measured = true;
         widen(head_of(m), range->low, range->high);
@@ -169,7 +169,7 @@ static ig_value *round_layer(ig_rewriter *rw, const ig_node *conv, const ig_laye
 
 static ig_value *quantize(ig_rewriter *rw, const ig_node *node)
 {
-    const ig_layer_range *range = range_of(rw, node);
+    const ig_layer_range *range = ig_range_of(rw, node);
     ig_value *result = range ? round_layer(rw, node, range) : ig_keep(rw, node, NULL);
     member *m = member_of(rw, node->outputs[0]), *head = head_of(m);
     if (!m->feeds_layer || head->stays_float || ig_only_picks(node)) return result;

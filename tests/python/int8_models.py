@@ -63,3 +63,14 @@ def report(device, command, *args):
 def int8_share(device, model, *flags):
     flops = report(device, "inspect", model, *flags)["flops_by_precision"]
     return flops.get("int8", 0) / sum(flops.values())
+
+
+def shortcut_net(folder, stride, narrow=8, gain=1.0):
+    """A block that ends in the sum of two 1x1 layers, whose inputs have different zero points."""
+    m = Model()
+    x = conv(m, m.input(["batch", *SHAPE]), 3, 40, 3, name="stem")
+    inner = m.op("Relu", conv(m, x, 40, narrow, 3, strides=[stride] * 2, name="narrow"))
+    shortcut = conv(m, x, 40, 32, 1, gain, strides=[stride] * 2, name="shortcut")
+    x = m.op("Relu", m.op("Add", conv(m, inner, narrow, 32, 1, name="wide"), shortcut))
+    m.out("Identity", conv(m, x, 32, 4, 1, name="last"))
+    return save(m, folder, "shortcut")

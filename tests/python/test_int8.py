@@ -59,6 +59,26 @@ def test_tensors_stay_bytes_between_layers(device, net, calibrate):
     assert {layer["dtype"] for layer in layers[:-1]} == {"uint8"}
 
 
+def convolutions(device, engine):
+    return [row for row in report(device, "inspect", engine)["layers"] if row["kind"] == "conv"]
+
+
+@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_a_shortcut_joins_the_layer_that_it_is_added_to(device, calibrate, tmp_path, stride):
+    net = models.shortcut_net(tmp_path, stride)
+    engine, _, _ = calibration(device, net, *calibrate)
+    assert [layer["dtype"] for layer in convolutions(device, engine)] == ["uint8"] * 3 + ["float32"]
+    assert error_of(device, engine, net) < 0.04
+
+
+def test_a_shortcut_that_would_lose_its_weights_stays_apart(device, calibrate, tmp_path):
+    net = models.shortcut_net(tmp_path, 1, narrow=4, gain=0.01)
+    engine, _, _ = calibration(device, net, *calibrate)
+    handed_on = "float32" if device.name == "cpu" else "bfloat16"
+    assert [layer["dtype"] for layer in convolutions(device, engine)][2:4] == [handed_on, "uint8"]
+    assert error_of(device, engine, net) < 0.04
+
+
 def test_what_a_depthwise_layer_reads_is_narrow_on_a_gpu(device, tmp_path, calibrate):
     m = Model()
     x = m.op("Relu", models.conv(m, m.input(["batch", *models.SHAPE]), 3, 16, 1))

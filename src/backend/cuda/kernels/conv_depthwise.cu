@@ -11,15 +11,16 @@ enum { COLUMNS = (RUN - 1) * STRIDE_2 + (TAPS_2 - 1) * DILATION_2 + 1 };
 constexpr int ROWS_UNROLLED = RUN * TAPS_2 > 20 ? 1 : 3;
 
 INLINE void add_row(const ig_conv_geometry &g, const Input *x, const Input *weights, int first,
-                    int count, float (&sums)[RUN][LANES])
+                    bool inside, int count, float (&sums)[RUN][LANES])
 {
     Lanes<Input> taps[TAPS_2];
     UNROLLED_FOR (int t = 0; t < TAPS_2; t++)
         taps[t] = read_lanes<LANES>(weights + t * g.packed_filters, 1, LANES);
     UNROLLED_FOR (int column = 0; column < COLUMNS; column++) {
         int at = first + column;
-        Lanes<Input> pixel =
-            read_lanes<LANES>(x + at * g.in_strides[2], 1, (u32)at < (u32)g.in[2] ? count : 0);
+        Lanes<Input> pixel = {};
+        if (inside && (u32)at < (u32)g.in[2])
+            pixel = read_lanes<LANES>(x + at * g.in_strides[2], 1, count);
         UNROLLED_FOR (int r = 0; r < RUN; r++) {
             int reach = column - r * STRIDE_2, t = reach / DILATION_2;
             if (reach >= 0 && reach % DILATION_2 == 0 && t < TAPS_2)
@@ -41,6 +42,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
     if (pixel >= g.pixels) return;
     Corner corner = corner_of(g, pixel);
     int count = live_lanes(a.o, channel);
+    // With whole lanes the count is now a constant, and no load needs a branch.
+    if (count <= 0) return;
 
     float sums[RUN][LANES];
     Lanes<float> bias = read_lanes<LANES>(a.conv.bias + channel, 1, LANES);
@@ -56,8 +59,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) conv(const Arguments a)
             bool inside = (u32)z < (u32)g.in[0] && (u32)y < (u32)g.in[1];
             const Input *weights = (const Input *)a.conv.weights +
                                    (plane * TAPS_1 + row) * TAPS_2 * g.packed_filters + channel;
-            add_row(g, x + z * g.in_strides[0] + y * g.in_strides[1], weights, corner.at[2],
-                    inside ? count : 0, sums);
+            add_row(g, x + z * g.in_strides[0] + y * g.in_strides[1], weights, corner.at[2], inside,
+                    count, sums);
         }
     }
     finish(a.o, RowsFrom<>{(int)pixel}, pixel - first + g.out[2], channel, count, sums);
