@@ -3,8 +3,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
-enum { MAX_HELPERS = 7, CHUNK_BYTES = 1 << 20 };
+enum { MAX_HELPERS = 11, CHUNK_BYTES = 1 << 20 };
 
 struct frame_copier {
     const ingot_engine *device;
@@ -38,15 +41,30 @@ static plane_copy take_chunk(frame_copier *c)
     return chunk;
 }
 
+/* Only the GPU will read the copy, so it goes past the caches, and its lines are not read first. */
+static void stage(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    size_t done = 0;
+#ifdef __SSE2__
+    done = -(uintptr_t)to % sizeof(__m128i);
+    if (done > bytes) done = bytes;
+    memcpy(to, from, done);
+    for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
+        _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
+    _mm_sfence();
+#endif
+    memcpy(to + done, from + done, bytes - done);
+}
+
 static ingot_status upload(const frame_copier *c, const plane_copy *chunk, ingot_error *error)
 {
     size_t bytes = chunk->rows * chunk->row_bytes;
     if (chunk->stride == chunk->row_bytes)
-        memcpy(chunk->staging, chunk->from, bytes);
+        stage(chunk->staging, chunk->from, bytes);
     else
         for (size_t row = 0; row < chunk->rows; row++)
-            memcpy(chunk->staging + row * chunk->row_bytes, chunk->from + row * chunk->stride,
-                   chunk->row_bytes);
+            stage(chunk->staging + row * chunk->row_bytes, chunk->from + row * chunk->stride,
+                  chunk->row_bytes);
     return ingot_stream_copy(c->device, c->stream, chunk->to, chunk->staging, bytes,
                              INGOT_COPY_TO_DEVICE, error);
 }
