@@ -179,3 +179,12 @@ def test_a_profiler_hears_each_layers_name(device, tmp_path):
     engine, x = device.build(m.proto()), cli_models.npy(tmp_path, m.values(64))
     result = device.ingot("run", engine, x, env={"NVTX_INJECTION64_PATH": str(tool)})
     assert "<node 'gate' (Relu)>" in support.succeeded(result).stderr
+
+
+@pytest.mark.parametrize(("side", "tactic"), [(25, "winograd 2x2"), (64, "winograd 4x4")])
+def test_large_weights_grow_fourfold_only_for_large_pictures(cpu, tmp_path, side, tactic):
+    m = Model()
+    m.out("Conv", m.input([1, 512, side, side]), m.values(512, 512, 3, 3), pads=[1] * 4)
+    layers = cli_models.report(cpu, "inspect", saved(m, tmp_path))["layers"]
+    (conv,) = (layer for layer in layers if layer["kind"] == "conv")
+    assert conv["tactic"].endswith(tactic)

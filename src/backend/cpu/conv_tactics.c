@@ -79,6 +79,9 @@ const ig_family *ig_conv_family_for(const ig_step *step, int tactic)
 /* Costs are in the time of one vector's multiply-add. */
 static const double cost_to_fetch_a_byte = 0.5, cost_to_spread = 8, cost_to_gather = 6,
                     cost_to_turn_a_float = 2, cost_of_a_tap = 4;
+/* Winograd's weights are several times the model's. Past so many bytes, they must save as much time
+ * as this many more tiles would take. */
+static const double free_weight_bytes = 18 << 20, tiles_for_memory = 40;
 
 /* Results, in units of `side` along each of the last `tiled` axes. */
 static double tiles_of(const ig_step *step, const int64_t *dim_values, int tiled, int side)
@@ -134,7 +137,10 @@ static double cost_of_winograd(const ig_isa *isa, const ig_step *step, const int
     double transforms =
         cost_to_spread * (double)(layout.slices * ig_ceil_div(layout.channels, isa->lanes)) +
         cost_to_gather * (double)ig_ceil_div(layout.filters, isa->lanes);
-    return layout.points * (cost_of_product(isa, step, tiles, layout.depth) + tiles * transforms);
+    double costly_vectors = fmax((double)ig_winograd_bytes(&layout) - free_weight_bytes, 0) /
+                            (double)(isa->lanes * sizeof(float));
+    return layout.points * (cost_of_product(isa, step, tiles, layout.depth) + tiles * transforms) +
+           tiles_for_memory * costly_vectors;
 }
 
 ig_conv_tactic ig_best_tactic(const ig_isa *isa, const ig_step *step, const int64_t *dim_values)
