@@ -9,6 +9,7 @@ logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 export INGOT_BUILD_DIR=$build INGOT_TEST_DEVICES=cuda INGOT_CACHE_DIR=${INGOT_CACHE_DIR:-$logs/cache}
 harness=$build/tests/harness/ingot_harness
+endurance=$build/tests/engine_endurance_test
 
 # Prints the verdict as soon as there is one, with the whole log for a failure.
 check() {
@@ -27,7 +28,7 @@ check harness-mma "$harness" --device cuda --tier mma --tactic mma &
 check harness-turing "$harness" --device cuda --tier turing --tactic mma &
 check harness-plain "$harness" --device cuda --tier plain --small &
 for test in "$build"/tests/{engine,vision}_*_test "$build/tests/cuda_runtime_test"; do
-  check "$(basename "$test")" "$test" &
+  [[ $test == "$endurance" ]] || check "$(basename "$test")" "$test" &
 done
 # The tests start thousands of processes, and a context with one connection opens much sooner.
 check pytest env CUDA_DEVICE_MAX_CONNECTIONS=1 "$python" -m pytest -q -n auto --maxprocesses 8 -m "${MARKERS-not slow}" &
@@ -42,6 +43,9 @@ if [[ $sanitizer ]]; then
 else
   echo "skipped: compute-sanitizer, which comes with the CUDA toolkit"
 fi
+
+# It watches the card's free memory, so nothing else may run.
+check "$(basename "$endurance")" "$endurance"
 
 if [[ -e $logs/failed ]]; then
   echo "failed: $(xargs <"$logs/failed")"

@@ -24,9 +24,12 @@ def test_in_stream_order_with_no_copy_to_the_host(name, tmp_path):
     torch = pytest.importorskip("torch")
     engine = ingot.load(models.difference_and_sum(tmp_path, (1024, 1024)), device=name)
     x = torch.zeros(1024, 1024, device=name)
-    engine(x, x)
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):  # PyTorch waits for the device as it first loads each kernel
+        torch.cuda._sleep(1)
+        engine(x.add_(0), x)["more"] + 1
     torch.cuda.synchronize()
-    with torch.profiler.profile() as trace, torch.cuda.stream(stream := torch.cuda.Stream()):
+    with torch.profiler.profile() as trace, torch.cuda.stream(stream):
         torch.cuda._sleep(10**9)
         more = engine(x.add_(1), x)["more"] + 1
         assert not stream.query()

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import struct
+import subprocess
 
 import numpy as np
 import pytest
@@ -20,9 +21,16 @@ MATCHES = 0.9 * np.array([[1, -1, -1], [-1, 1, -1], [-1, -1, 1], [1, 1, 1]])
 OFFSETS = 0.9 * np.array([0, 0, 0, -2])
 CELL = 32
 
-needs_video = pytest.mark.skipif(
-    not (support.BUILD_DIR / "ingot-video.so").exists(), reason="built without FFmpeg"
-)
+
+def _has_video():
+    """Binaries from another machine may want another version of FFmpeg."""
+    module = support.BUILD_DIR / "ingot-video.so"
+    if not module.exists():
+        return False
+    return "not found" not in subprocess.run(["ldd", module], capture_output=True, text=True).stdout
+
+
+needs_video = pytest.mark.skipif(not _has_video(), reason="FFmpeg's libraries are missing")
 
 
 def _constants(**arrays):

@@ -69,6 +69,9 @@ static void many_loads_and_frees(void **state)
     sample s = make_sample(f, input_shape(1, 3), 1);
     build(f);
     OK(ingot_engine_save(f->engine, f->path, &err));
+    /* Without another engine, each turn would end the driver's context and start a new one. */
+    ingot_engine *other;
+    OK(ingot_engine_load(f->path, f->options, &other, &err));
     usage before = {0};
     for (int turn = 0; turn < LOADS; turn++) {
         if (turn == LOADS / WARM_UP_SHARE) before = usage_now(f);
@@ -78,6 +81,7 @@ static void many_loads_and_frees(void **state)
         assert_true(output_is_right(&s));
     }
     check_flat(f, before);
+    ingot_engine_free(other);
 }
 
 int main(void)
