@@ -11,6 +11,7 @@
  * either side. */
 #include "passes/pass_list.h"
 #include "passes/splice.h"
+#include "passes/views.h"
 #include "passes/weights.h"
 
 #include <stdlib.h>
@@ -69,9 +70,7 @@ static int multiplied_count(const ig_node *node)
 
 static bool is_between_bytes(const ig_rewriter *rw, const ig_node *node, int input)
 {
-    const ig_value *x = node->inputs[input];
-    while (ig_made_by(x, IG_OP_VIEW) || ig_made_by(x, IG_OP_RESHAPE)) x = x->node->inputs[0];
-    const ig_node *before = ig_made_by(x, IG_OP_CONV);
+    const ig_node *before = ig_made_by(ig_behind_views(node->inputs[input]), IG_OP_CONV);
     if (!rw->options->target.narrows_between_bytes || !rw->options->range_count || !before ||
         !before->conv.quantized || !ig_dtype_is_byte(node->outputs[0]->type.dtype))
         return false;

@@ -89,8 +89,7 @@ static void note_reader(ig_rewriter *rw, const ig_node *node, int input)
 static bool is_rounded(const ig_value *x)
 {
     ig_levels levels;
-    while (ig_made_by(x, IG_OP_VIEW) || ig_made_by(x, IG_OP_RESHAPE)) x = x->node->inputs[0];
-    return ig_match_levels(x, &levels) && ig_made_by(levels.levels, IG_OP_INPUT) &&
+    return ig_match_levels(ig_behind_views(x), &levels) && ig_made_by(levels.levels, IG_OP_INPUT) &&
            levels.levels->type.dtype == INGOT_INT8;
 }
 

@@ -74,6 +74,12 @@ bool ig_is_uniform_along(const ig_value *value, int axis)
     return value->type.dims[axis] == IG_ONE || (view && view->view.step[axis] == IG_ZERO);
 }
 
+const ig_value *ig_behind_views(const ig_value *x)
+{
+    while (ig_made_by(x, IG_OP_VIEW) || ig_made_by(x, IG_OP_RESHAPE)) x = x->node->inputs[0];
+    return x;
+}
+
 const ig_node *ig_const_behind(const ig_value *value)
 {
     const ig_node *view = ig_made_by(value, IG_OP_VIEW);

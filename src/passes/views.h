@@ -20,6 +20,8 @@ bool ig_invert_view(const ig_node *view, ig_shaped_view *inverse);
 bool ig_view_may_repeat(const ig_dims *pool, const ig_node *view);
 /* Whether the value is the same all along the axis, because it is a broadcast or has size 1. */
 bool ig_is_uniform_along(const ig_value *value, int axis);
+/* The first value behind any views and reshapes. */
+const ig_value *ig_behind_views(const ig_value *x);
 /* The const node that the value is, or is a view of; else NULL. */
 const ig_node *ig_const_behind(const ig_value *value);
 
