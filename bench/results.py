@@ -145,6 +145,6 @@ class Engine:
         return filecmp.cmp(self._run(), self._benched, shallow=False)
 
     def device_bytes(self, bench: dict[str, Any]) -> int:
-        """Weights, activations, workspace, input and output."""
-        ends = np.load(self.input, mmap_mode="r").nbytes + self.benched_output().nbytes
-        return int(bench["weight_bytes"] + bench["activation_bytes"] + ends)
+        """Weights, activations, workspace, input and output. The context keeps the output."""
+        input_bytes = np.load(self.input, mmap_mode="r").nbytes
+        return int(bench["weight_bytes"] + bench["activation_bytes"] + input_bytes)

@@ -50,18 +50,28 @@ INGOT_API ingot_status ingot_context_bind_output(ingot_context *context, size_t 
                                                  size_t bytes, ingot_memory memory,
                                                  ingot_error *error);
 
+/* In place of a binding, and until the next one: runs leave the output in the context, where it
+ * shares room with the intermediate tensors, and so lasts only until the next run starts. */
+INGOT_API ingot_status ingot_context_keep_output(ingot_context *context, size_t output,
+                                                 ingot_error *error);
+
 /* Returns when the outputs are written. */
 INGOT_API ingot_status ingot_context_run(ingot_context *context, ingot_error *error);
-/* Copies an output that is sized by the data from the last run, and returns when that is done. It
- * also serves after a run that failed only because the memory bound to such an output was too
- * small. */
+/* Copies an output that is kept, or sized by the data, from the last run, and returns when that is
+ * done. It also serves after a run that failed only because the memory bound to an output of the
+ * second kind was too small. */
 INGOT_API ingot_status ingot_context_read_output(ingot_context *context, size_t output, void *data,
                                                  size_t bytes, ingot_memory memory,
                                                  ingot_error *error);
+/* Where the last run leaves such an output, in the device's memory. It does not wait for the run.
+ */
+INGOT_API ingot_status ingot_context_output_data(ingot_context *context, size_t output,
+                                                 const void **data, ingot_error *error);
 /* Queues a run on a CUstream or cudaStream_t (NULL is the default stream) and returns. Bound memory
  * must stay valid until the stream gets there. A CPU engine ignores the stream and blocks.
  * The stream may be capturing a CUDA graph, once the context has run at the same shapes; that graph
- * holds the context's memory, so it lasts until the context is freed or given larger shapes.
+ * holds the context's memory, so it lasts until the context is freed, is given larger shapes, or
+ * keeps other outputs.
  * Where the data decides a size, a branch or the end of a loop, the call waits for the stream
  * there; a model with any of these cannot be captured. */
 INGOT_API ingot_status ingot_context_enqueue(ingot_context *context, void *stream,
@@ -78,7 +88,8 @@ INGOT_API void ingot_context_cancel(ingot_context *context);
 
 /* ---- Looking inside; each needs the shapes of all inputs ---- */
 
-/* Bytes that the intermediate tensors and scratch space take at the current shapes. */
+/* Bytes that the intermediate tensors, kept outputs and scratch space take at the current shapes.
+ */
 INGOT_API ingot_status ingot_context_activation_bytes(ingot_context *context, size_t *bytes,
                                                       ingot_error *error);
 INGOT_API size_t ingot_context_layer_count(ingot_context *context);

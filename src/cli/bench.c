@@ -94,7 +94,7 @@ static ingot_status copy_once(const cli_session *session, ingot_error *error)
         CLI_TRY(ingot_device_write(session->engine, port->device_data, port->tensor.data,
                                    port->tensor.bytes, error));
     for (cli_port *port = session->outputs; port < session->outputs + session->output_count; port++)
-        if (port->device_data) CLI_TRY(cli_session_fetch(session, port, error));
+        if (port->is_kept) CLI_TRY(cli_session_fetch(session, port, error));
     return INGOT_OK;
 }
 

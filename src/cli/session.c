@@ -127,14 +127,11 @@ static ingot_status bind_output(cli_session *session, size_t index, ingot_memory
     cli_tensor *tensor = &port->tensor;
     if (ingot_engine_output_is_sized_by_data(session->engine, index)) return INGOT_OK;
     *tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
-    if (memory == INGOT_MEMORY_DEVICE) {
-        CLI_TRY(cli_tensor_measure(tensor, error));
-        CLI_TRY(ingot_device_alloc(session->engine, tensor->bytes, &port->device_data, error));
-    } else {
-        CLI_TRY(cli_tensor_allocate(tensor, error));
-    }
-    void *data = memory == INGOT_MEMORY_DEVICE ? port->device_data : tensor->data;
-    return ingot_context_bind_output(session->context, index, data, tensor->bytes, memory, error);
+    port->is_kept = memory == INGOT_MEMORY_DEVICE;
+    if (port->is_kept) return ingot_context_keep_output(session->context, index, error);
+    CLI_TRY(cli_tensor_allocate(tensor, error));
+    return ingot_context_bind_output(session->context, index, tensor->data, tensor->bytes, memory,
+                                     error);
 }
 
 ingot_status cli_session_bind(cli_session *session, ingot_memory memory, ingot_error *error)
@@ -150,8 +147,8 @@ ingot_status cli_session_fetch(const cli_session *session, cli_port *output, ing
 {
     cli_tensor *tensor = &output->tensor;
     if (!tensor->data) CLI_TRY(cli_tensor_allocate(tensor, error));
-    return ingot_device_read(session->engine, tensor->data, output->device_data, tensor->bytes,
-                             error);
+    return ingot_context_read_output(session->context, (size_t)(output - session->outputs),
+                                     tensor->data, tensor->bytes, INGOT_MEMORY_HOST, error);
 }
 
 ingot_status cli_session_run(cli_session *session, ingot_error *error)
@@ -159,13 +156,11 @@ ingot_status cli_session_run(cli_session *session, ingot_error *error)
     CLI_TRY(ingot_context_run(session->context, error));
     for (size_t i = 0; i < session->output_count; i++) {
         cli_port *port = &session->outputs[i];
-        if (port->device_data) CLI_TRY(cli_session_fetch(session, port, error));
+        if (port->is_kept) CLI_TRY(cli_session_fetch(session, port, error));
         if (!ingot_engine_output_is_sized_by_data(session->engine, i)) continue;
         CLI_TRY(ingot_context_output_shape(session->context, i, &port->info.shape, error));
         port->tensor = (cli_tensor){.dtype = port->info.dtype, .shape = port->info.shape};
-        CLI_TRY(cli_tensor_allocate(&port->tensor, error));
-        CLI_TRY(ingot_context_read_output(session->context, i, port->tensor.data,
-                                          port->tensor.bytes, INGOT_MEMORY_HOST, error));
+        CLI_TRY(cli_session_fetch(session, port, error));
     }
     return INGOT_OK;
 }

@@ -13,7 +13,8 @@ typedef struct {
     bool assumed;           /* some size of it is a guess */
     bool is_scaled;         /* an INT8 input that stands for floats, which may be given too */
     cli_tensor tensor;
-    void *device_data;
+    void *device_data; /* of an input */
+    bool is_kept;      /* an output that stays in the context */
 } cli_port;
 
 typedef struct {

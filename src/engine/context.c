@@ -10,7 +10,8 @@ static ingot_status make_ports(ingot_context *context, ingot_error *error)
     size_t inputs = interface->input_count, count = inputs + interface->output_count;
     context->shapes = IG_ARENA_NEW(&context->arena, ingot_shape, inputs);
     context->ports = IG_ARENA_NEW(&context->arena, ig_port, count);
-    if (!context->shapes || !context->ports) return IG_NO_MEMORY(error);
+    context->max_shapes = IG_ARENA_NEW(&context->arena, ingot_shape, inputs);
+    if (!context->shapes || !context->ports || !context->max_shapes) return IG_NO_MEMORY(error);
     context->port_count = count;
     for (size_t i = 0; i < inputs; i++) {
         context->shapes[i] = interface->inputs[i].shape;
@@ -56,7 +57,7 @@ static ingot_status set_up(ingot_context *context, ingot_error *error)
     ig_device *device = context->device;
     IG_TRY(make_ports(context, error));
     IG_TRY(make_runners(context, error));
-    IG_TRY(ig_context_measure_profiles(context, error));
+    ig_context_measure_profiles(context);
     IG_TRY(device->calls->enter(device, error));
     ingot_status status = set_up_device(context, error);
     device->calls->leave(device);

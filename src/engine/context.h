@@ -17,6 +17,7 @@ typedef struct {
     void *data;
     size_t room;
     ingot_memory memory;
+    bool kept; /* in place of a binding */
     /* Kernels use `staging` in place of memory that they cannot reach, or that is misaligned. */
     bool staged;
     ig_area staging;
@@ -37,6 +38,7 @@ struct ingot_context {
     bool has_run; /* to its end, at these shapes */
 
     ig_area scratch;
+    ingot_shape *max_shapes;   /* room for one profile's */
     size_t most_scratch_bytes; /* at the profiles' max shapes */
     int64_t *readback;
 
@@ -51,8 +53,8 @@ struct ingot_context {
     size_t *layer_sources; /* made when first needed, with room for any variant's steps */
 };
 
-/* Once, when the context is made: finds what the profiles' max shapes take. */
-ingot_status ig_context_measure_profiles(ingot_context *context, ingot_error *error);
+/* Finds what the profiles' max shapes take. The context must be sized again afterwards. */
+void ig_context_measure_profiles(ingot_context *context);
 /* Chooses the variant, and sizes all that comes before its first control node. It does nothing if
  * the shapes have not changed, and never touches the device. */
 ingot_status ig_context_size(ingot_context *context, ingot_error *error);

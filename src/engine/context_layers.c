@@ -15,6 +15,9 @@ ingot_status ingot_context_activation_bytes(ingot_context *context, size_t *byte
         if (ig_segment_is_sized(runner, i) && runner->segments[i].scratch_bytes > *bytes)
             *bytes = runner->segments[i].scratch_bytes;
     for (int i = 0; i < runner->variant->graph->buffer_count; i++) *bytes += runner->held[i].size;
+    for (const ig_port *port = context->ports; port < context->ports + context->port_count; port++)
+        if (port->kept && !ig_lies_in_scratch(runner, port->value->place.buffer))
+            *bytes += port->bytes;
     return INGOT_OK;
 }
 

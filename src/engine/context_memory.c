@@ -21,10 +21,31 @@ static ingot_status check_memory(const ig_port *port, const void *data, size_t b
     return INGOT_OK;
 }
 
+static void set_kept(ingot_context *context, ig_port *port, bool kept)
+{
+    if (port->kept == kept || port->sized_by_data) return;
+    port->kept = kept;
+    size_t output = (size_t)(port - context->ports) - context->engine->interface.input_count;
+    for (size_t i = 0; i < context->plan->variant_count; i++)
+        ig_runner_keep_output(&context->runners[i], output, kept);
+    ig_context_measure_profiles(context);
+}
+
+static ingot_status find_output(ingot_context *context, size_t output, ig_port **port,
+                                ingot_error *error)
+{
+    IG_REQUIRE(error, context);
+    const ig_interface *interface = &context->engine->interface;
+    IG_TRY(ig_check_index("output", output, interface->output_count, error));
+    *port = &context->ports[interface->input_count + output];
+    return INGOT_OK;
+}
+
 static ingot_status bind_port(ingot_context *context, ig_port *port, void *data, size_t bytes,
                               ingot_memory memory, ingot_error *error)
 {
     IG_TRY(check_memory(port, data, bytes, memory, error));
+    set_kept(context, port, false);
     port->data = data;
     port->room = bytes;
     port->memory = memory;
@@ -46,17 +67,30 @@ ingot_status ingot_context_bind_input(ingot_context *context, size_t input, cons
 ingot_status ingot_context_bind_output(ingot_context *context, size_t output, void *data,
                                        size_t bytes, ingot_memory memory, ingot_error *error)
 {
-    IG_REQUIRE(error, context);
-    const ig_interface *interface = &context->engine->interface;
-    IG_TRY(ig_check_index("output", output, interface->output_count, error));
-    ig_port *port = &context->ports[interface->input_count + output];
+    ig_port *port;
+    IG_TRY(find_output(context, output, &port, error));
     return bind_port(context, port, data, bytes, memory, error);
+}
+
+ingot_status ingot_context_keep_output(ingot_context *context, size_t output, ingot_error *error)
+{
+    ig_port *port;
+    IG_TRY(find_output(context, output, &port, error));
+    set_kept(context, port, true);
+    port->data = NULL;
+    port->room = 0;
+    return INGOT_OK;
+}
+
+static bool stays_in_context(const ig_port *port)
+{
+    return port->kept || port->sized_by_data;
 }
 
 /* The most that a run may touch of the caller's memory. */
 static size_t reach_of(const ig_port *port)
 {
-    return port->sized_by_data ? port->room : port->bytes;
+    return stays_in_context(port) ? port->room : port->bytes;
 }
 
 static bool overlap(const ig_port *a, const ig_port *b)
@@ -77,7 +111,7 @@ static ingot_status check_room(const ig_port *port, size_t room, ingot_error *er
 static ingot_status check_binding(const ingot_context *context, const ig_port *port,
                                   ingot_error *error)
 {
-    if (!port->sized_by_data) {
+    if (!stays_in_context(port)) {
         if (port->bytes && !port->data)
             return IG_FAIL(error, INGOT_INVALID_ARGUMENT, "%s '%s' is not bound to any memory",
                            role_of(port), port->info->name);
@@ -93,7 +127,7 @@ static ingot_status check_binding(const ingot_context *context, const ig_port *p
 
 static bool is_staged(const ig_port *port)
 {
-    return port->staged || port->sized_by_data;
+    return port->staged || stays_in_context(port);
 }
 
 static void **address_of(const ingot_context *context, const ig_port *port)
@@ -110,7 +144,10 @@ static void reserve_if_possible(const ig_run *run, ig_area *area, size_t *bytes)
 static ingot_status take_port(ingot_context *context, ig_port *port, const ig_run *run,
                               ingot_error *error)
 {
-    if (ig_is_held(context->runner->variant->graph, port->value->place.buffer)) return INGOT_OK;
+    int buffer = port->value->place.buffer;
+    if (ig_is_held(context->runner->variant->graph, buffer) ||
+        ig_lies_in_scratch(context->runner, buffer))
+        return INGOT_OK;
     *address_of(context, port) = port->data;
     if (!is_staged(port)) return INGOT_OK;
     reserve_if_possible(run, &port->staging, &port->most_bytes);
@@ -166,22 +203,40 @@ static ingot_status read_now(ingot_context *context, const ig_port *port, void *
     return context->device->calls->synchronize(context->device, context->queue.stream, error);
 }
 
+static ingot_status check_readable(const ingot_context *context, const ig_port *port,
+                                   ingot_error *error)
+{
+    if (!stays_in_context(port))
+        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                       "output '%s' is neither kept nor sized by the data: runs write it to the "
+                       "memory that it is bound to",
+                       port->info->name);
+    if (context->has_run) return INGOT_OK;
+    return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
+                   "output '%s' cannot be read: no run has ended since the shapes, or the outputs "
+                   "to keep, were set",
+                   port->info->name);
+}
+
+ingot_status ingot_context_output_data(ingot_context *context, size_t output, const void **data,
+                                       ingot_error *error)
+{
+    IG_REQUIRE(error, data);
+    *data = NULL;
+    ig_port *port;
+    IG_TRY(find_output(context, output, &port, error));
+    IG_TRY(check_readable(context, port, error));
+    *data = *address_of(context, port);
+    return INGOT_OK;
+}
+
 ingot_status ingot_context_read_output(ingot_context *context, size_t output, void *data,
                                        size_t bytes, ingot_memory memory, ingot_error *error)
 {
-    IG_REQUIRE(error, context);
-    const ig_interface *interface = &context->engine->interface;
-    IG_TRY(ig_check_index("output", output, interface->output_count, error));
-    const ig_port *port = &context->ports[interface->input_count + output];
+    ig_port *port;
+    IG_TRY(find_output(context, output, &port, error));
     IG_TRY(check_memory(port, data, bytes, memory, error));
-    if (!port->sized_by_data)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "output '%s' is not sized by the data: bind it before the run",
-                       port->info->name);
-    if (!context->has_run)
-        return IG_FAIL(error, INGOT_INVALID_ARGUMENT,
-                       "output '%s' cannot be read: no run has ended at these shapes",
-                       port->info->name);
+    IG_TRY(check_readable(context, port, error));
     IG_TRY(check_room(port, bytes, error));
     IG_TRY(context->device->calls->enter(context->device, error));
     ingot_status status = read_now(context, port, data, memory, error);

@@ -123,12 +123,11 @@ static size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-ingot_status ig_context_measure_profiles(ingot_context *context, ingot_error *error)
+void ig_context_measure_profiles(ingot_context *context)
 {
     const ingot_engine *engine = context->engine;
     size_t inputs = engine->interface.input_count, variants = context->plan->variant_count;
-    ingot_shape *shapes = IG_ARENA_NEW(&context->arena, ingot_shape, inputs);
-    if (!shapes) return IG_NO_MEMORY(error);
+    ingot_shape *shapes = context->max_shapes;
     for (size_t profile = 0; variants > 1 && profile < engine->profile_count; profile++) {
         for (size_t i = 0; i < inputs; i++)
             shapes[i] = ingot_engine_profile(engine, profile, i)->max;
@@ -140,7 +139,7 @@ ingot_status ig_context_measure_profiles(ingot_context *context, ingot_error *er
             port->most_bytes = larger(port->most_bytes, port->bytes);
     }
     context->runner = context->runners;
-    return INGOT_OK;
+    context->sized = context->has_run = false;
 }
 
 static ingot_status check_input_shape(const ingot_context *context, size_t input,

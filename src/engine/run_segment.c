@@ -55,7 +55,7 @@ static ingot_status find_addresses(const ig_run *run, const ig_segment *segment,
     uint8_t *scratch = run->scratch->data;
     for (size_t i = 0; i < segment->use_count; i++) {
         int buffer = segment->uses[i].buffer;
-        if (graph->buffers[buffer].kind == IG_BUFFER_SCRATCH) {
+        if (ig_lies_in_scratch(runner, buffer)) {
             runner->addresses[buffer] =
                 scratch ? scratch + state->blocks[state->block_of[i]].offset : NULL;
         } else if (segment->uses[i].written && ig_is_held(graph, buffer)) {

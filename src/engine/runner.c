@@ -4,9 +4,11 @@
 #include "engine/step.h"
 #include "graph/binding.h"
 
-static bool is_scratch(const ig_graph *graph, const ig_use *use)
+bool ig_lies_in_scratch(const ig_runner *runner, int buffer)
 {
-    return graph->buffers[use->buffer].kind == IG_BUFFER_SCRATCH;
+    const ig_buffer *b = &runner->variant->graph->buffers[buffer];
+    return b->kind == IG_BUFFER_OUTPUT ? runner->scratch_outputs[b->index]
+                                       : b->kind == IG_BUFFER_SCRATCH;
 }
 
 static bool init_segment(const ig_segment *segment, ig_arena *arena, ig_segment_state *state)
@@ -51,9 +53,11 @@ ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_dev
         .moved = IG_ARENA_NEW(arena, bool, buffers),
         .noted_shapes = IG_ARENA_NEW(arena, ingot_shape, schedule->start->control ? buffers : 0),
         .segments = IG_ARENA_NEW(arena, ig_segment_state, schedule->segment_count),
+        .scratch_outputs = IG_ARENA_NEW(arena, bool, graph->output_count),
     };
     if (!runner->dim_values || !runner->symbols || !runner->symbol_values || !runner->addresses ||
-        !runner->held || !runner->moved || !runner->noted_shapes || !runner->segments)
+        !runner->held || !runner->moved || !runner->noted_shapes || !runner->segments ||
+        !runner->scratch_outputs)
         return IG_NO_MEMORY(error);
     for (ig_dim dim = 0; dim < ig_dims_count(graph->dims); dim++)
         if (ig_dim_symbol_index(graph->dims, dim) >= 0)
@@ -116,6 +120,13 @@ void ig_runner_allow_in_place(ig_runner *runner, bool allowed)
     }
 }
 
+void ig_runner_keep_output(ig_runner *runner, size_t output, bool kept)
+{
+    if (runner->variant->schedule.start->control) return;
+    runner->scratch_outputs[output] = kept;
+    runner->segments[0].sized = false;
+}
+
 static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
                           ig_segment_state *state)
 {
@@ -123,14 +134,16 @@ static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
     size_t count = 0;
     for (size_t i = 0; i < segment->use_count; i++) {
         const ig_use *use = &segment->uses[i];
-        if (!is_scratch(graph, use)) continue;
+        if (!ig_lies_in_scratch(runner, use->buffer)) continue;
         if (runner->in_place && use->replaces >= 0) {
             state->block_of[i] = state->block_of[use->replaces];
             state->blocks[state->block_of[i]].last = use->last;
         } else {
+            const ig_buffer *buffer = &graph->buffers[use->buffer];
+            int last = buffer->kind == IG_BUFFER_OUTPUT ? (int)segment->step_count : use->last;
             state->block_of[i] = count;
-            state->blocks[count++] = (ig_block){
-                runner->dim_values[graph->buffers[use->buffer].bytes], use->first, use->last, 0};
+            state->blocks[count++] =
+                (ig_block){runner->dim_values[buffer->bytes], use->first, last, 0};
         }
     }
     return count;

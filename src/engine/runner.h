@@ -37,6 +37,8 @@ typedef struct {
     ig_launch *launches;
     ig_tensor *tensors; /* room for any one step's */
     ig_segment_state *segments;
+    /* For each output: whether it lies among the scratch buffers. */
+    bool *scratch_outputs;
     bool in_place; /* whether results may overwrite inputs that are no longer needed */
 } ig_runner;
 
@@ -62,6 +64,10 @@ void ig_runner_release(ig_runner *runner);
 bool ig_segment_is_sized(ig_runner *runner, size_t segment);
 /* Plans the segments again. */
 void ig_runner_allow_in_place(ig_runner *runner, bool allowed);
+/* Puts an output among the scratch buffers, or takes it out. Where there are several segments, each
+ * has all of that memory to itself, so outputs stay out. */
+void ig_runner_keep_output(ig_runner *runner, size_t output, bool kept);
+bool ig_lies_in_scratch(const ig_runner *runner, int buffer);
 /* Checks its sizes and plans its memory. It does not touch the device. */
 ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error);
 
@@ -72,7 +78,8 @@ ingot_status ig_run_reserve(const ig_run *run, ig_area *area, size_t bytes, size
 ingot_status ig_run_hold(const ig_run *run, int buffer, size_t bytes, size_t kept,
                          ingot_error *error);
 ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error);
-/* The inputs, and the outputs that are not held, have their addresses already. */
+/* The inputs, and the outputs that are neither held nor in scratch, have their addresses already.
+ */
 ingot_status ig_run_schedule(const ig_run *run, ingot_error *error);
 
 #endif

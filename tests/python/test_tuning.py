@@ -152,6 +152,23 @@ def test_a_residual_takes_the_place_of_its_addend(device, tmp_path):
         assert support.relative_error(y, reference(m.proto(), inputs)[0]) < 1e-5
 
 
+def test_later_layers_spare_an_output_that_bench_keeps(device, tmp_path):
+    m = Model()
+    x = m.input([64, 16])
+    for _ in range(3):
+        m.out("MatMul", x, m.values(16, 16))
+        for _ in range(2):
+            x = m.op("Tanh", m.op("MatMul", x, m.values(16, 16)))
+    engine = device.build(m.proto(), "--precision", "fp32", "--opt-level", 0)
+    inputs = m.sample({})
+    words = engine, cli_models.npy(tmp_path, inputs[0]), "--duration", 0, "-o", tmp_path
+    cli_models.report(device, "bench", *words, "--profile")
+    for got, wanted in zip(
+        support.load_outputs(tmp_path), reference(m.proto(), inputs), strict=True
+    ):
+        assert support.relative_error(got, wanted) < 1e-4
+
+
 NVTX_TOOL = r"""
 #include <stdio.h>
 typedef void (*slot)(void);

@@ -128,6 +128,48 @@ static void misaligned_memory_is_staged(void **state)
     }
 }
 
+static void a_kept_output_is_read_after_the_run(void **state)
+{
+    fixture *f = *state;
+    build(f);
+    ingot_context *c = f->context;
+    const void *data;
+    static const int64_t sizes[][2] = {{2, 5}, {3, 9}, {0, 4}, {2, 5}};
+    for (size_t i = 0; i < IG_COUNT(sizes); i++) {
+        sample s = make_sample(f, input_shape(sizes[i][0], sizes[i][1]), i);
+        OK(bind_sample(c, &s, &err));
+        FAILS(ingot_context_output_data(c, 0, &data, &err), INGOT_INVALID_ARGUMENT,
+              "'y0' is neither kept");
+        OK(ingot_context_keep_output(c, 0, &err));
+        FAILS(ingot_context_output_data(c, 0, &data, &err), INGOT_INVALID_ARGUMENT,
+              "no run has ended");
+        for (int turn = 0; turn < 3; turn++) OK(run(f));
+        OK(ingot_context_read_output(c, 0, s.output, s.output_bytes, INGOT_MEMORY_HOST, &err));
+        assert_true(output_is_right(&s));
+        memset(s.output, 0, s.output_bytes);
+        OK(ingot_context_output_data(c, 0, &data, &err));
+        OK(ingot_device_read(f->engine, s.output, data, s.output_bytes, &err));
+        assert_true(output_is_right(&s));
+    }
+    FAILS(ingot_context_keep_output(c, 1, &err), INGOT_INVALID_ARGUMENT, "no output 1");
+    check_run(f, 2, 5);
+}
+
+static void a_kept_output_takes_the_room_of_a_spent_tensor(void **state)
+{
+    fixture *f = *state;
+    build(f);
+    sample s = make_sample(f, input_shape(2, 5), 1);
+    size_t bound, kept;
+    OK(bind_sample(f->context, &s, &err));
+    OK(ingot_context_activation_bytes(f->context, &bound, &err));
+    OK(ingot_context_keep_output(f->context, 0, &err));
+    OK(ingot_context_activation_bytes(f->context, &kept, &err));
+    assert_int_equal(kept, bound);
+    OK(run(f));
+    assert_int_equal(f->context->ports[1].staging.size, 0);
+}
+
 static void repeated_bindings_are_replayed(void **state)
 {
     fixture *f = *state;
@@ -269,6 +311,8 @@ int main(void)
         TEST(wrong_shapes_name_the_tensor_or_the_node),
         TEST(bad_bindings_name_the_tensor),
         TEST(misaligned_memory_is_staged),
+        TEST(a_kept_output_is_read_after_the_run),
+        TEST(a_kept_output_takes_the_room_of_a_spent_tensor),
         TEST(repeated_bindings_are_replayed),
         TEST(runs_on_two_streams_keep_apart),
         TEST(a_caller_may_capture_a_run),

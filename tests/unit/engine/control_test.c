@@ -66,13 +66,14 @@ static void bind_inputs(fixture *f, int64_t rows, int64_t n, ig_tensor inputs[2]
     OK(ingot_context_bind_input(f->context, 1, inputs[1].data, sizeof n, INGOT_MEMORY_HOST, &err));
 }
 
-static void check_output(fixture *f, size_t index, const ig_tensor *wanted, void *got, size_t bytes)
+static void check_output(fixture *f, size_t index, const ig_tensor *wanted, void *got, size_t bytes,
+                         bool kept)
 {
     ingot_shape shape;
     OK(ingot_context_output_shape(f->context, index, &shape, &err));
     assert_int_equal(shape.rank, wanted->rank);
     assert_memory_equal(shape.dims, wanted->dims, shape.rank * sizeof *shape.dims);
-    if (ingot_engine_output_is_sized_by_data(f->engine, index))
+    if (kept || ingot_engine_output_is_sized_by_data(f->engine, index))
         OK(ingot_context_read_output(f->context, index, got, bytes, INGOT_MEMORY_HOST, &err));
     ig_text problem = {0};
     expectation expected = expect(wanted, true, &f->arena);
@@ -80,7 +81,7 @@ static void check_output(fixture *f, size_t index, const ig_tensor *wanted, void
         fail_msg("output %zu: %s", index, problem.data);
 }
 
-/* Three times, since a GPU records the second run and replays the third. */
+/* A GPU records the second run and replays the third. The fourth keeps its outputs. */
 static void check(fixture *f, int64_t rows, int64_t n)
 {
     ig_tensor inputs[2], wanted[MAX_OUTPUTS];
@@ -88,16 +89,19 @@ static void check(fixture *f, int64_t rows, int64_t n)
     OK(ig_evaluate_graph(f->network->graph, inputs, wanted, &f->arena, &err));
     size_t count = ingot_engine_output_count(f->engine), bytes[MAX_OUTPUTS] = {0};
     void *got[MAX_OUTPUTS] = {0};
-    for (int turn = 0; turn < 3; turn++) {
+    for (int turn = 0; turn < 4; turn++) {
+        bool kept = turn == 3;
         for (size_t i = 0; i < count; i++) {
             bytes[i] = ig_tensor_count(&wanted[i]) * ingot_dtype_size(wanted[i].dtype);
             got[i] = KIT_NEW(&f->arena, char, bytes[i]);
-            if (!ingot_engine_output_is_sized_by_data(f->engine, i))
+            if (kept)
+                OK(ingot_context_keep_output(f->context, i, &err));
+            else if (!ingot_engine_output_is_sized_by_data(f->engine, i))
                 OK(ingot_context_bind_output(f->context, i, got[i], bytes[i], INGOT_MEMORY_HOST,
                                              &err));
         }
         OK(ingot_context_run(f->context, &err));
-        for (size_t i = 0; i < count; i++) check_output(f, i, &wanted[i], got[i], bytes[i]);
+        for (size_t i = 0; i < count; i++) check_output(f, i, &wanted[i], got[i], bytes[i], kept);
     }
 }
 
