@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Unmapping interrupts every thread of the process, which costs more than copying a small file. */
+enum { MOST_COPIED_BYTES = 1 << 20 };
+
 ig_blob *ig_blob_create(size_t size)
 {
     if (size > SIZE_MAX / 4) return NULL;
@@ -29,6 +32,28 @@ ig_blob *ig_blob_copy(const void *bytes, size_t size)
     return blob;
 }
 
+/* A file that has shrunk since its size was taken gives a shorter blob. */
+static bool read_into(ig_blob *blob, int file)
+{
+    for (size_t done = 0; done < blob->size;) {
+        ssize_t count = read(file, blob->data + done, blob->size - done);
+        if (count < 0 && errno != EINTR) return false;
+        if (count == 0) blob->size = done;
+        if (count > 0) done += (size_t)count;
+    }
+    return true;
+}
+
+static bool map_into(ig_blob *blob, int file, size_t size)
+{
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED) return false;
+    blob->data = data;
+    blob->size = size;
+    blob->mapped = true;
+    return true;
+}
+
 static ingot_status map_open_file(int file, ig_blob **out, ingot_error *error)
 {
     struct stat info;
@@ -36,21 +61,17 @@ static ingot_status map_open_file(int file, ig_blob **out, ingot_error *error)
     if (S_ISDIR(info.st_mode)) return IG_FAIL(error, INGOT_IO_ERROR, "it is a folder, not a file");
     if (!S_ISREG(info.st_mode)) return IG_FAIL(error, INGOT_IO_ERROR, "it is not a regular file");
     IG_TRY(ig_check_limit(INGOT_LIMIT_FILE_BYTES, (double)info.st_size, error));
-    ig_blob *blob = ig_blob_create(0);
+    size_t size = (size_t)info.st_size;
+    bool small = size <= MOST_COPIED_BYTES;
+    ig_blob *blob = ig_blob_create(small ? size : 0);
     if (!blob) return IG_NO_MEMORY(error);
-    if (info.st_size > 0) {
-        void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-        if (data == MAP_FAILED) {
-            ig_error_set(error, INGOT_IO_ERROR, "%s", strerror(errno));
-            ig_blob_release(blob);
-            return INGOT_IO_ERROR;
-        }
-        blob->data = data;
-        blob->size = (size_t)info.st_size;
-        blob->mapped = true;
+    if (small ? read_into(blob, file) : map_into(blob, file, size)) {
+        *out = blob;
+        return INGOT_OK;
     }
-    *out = blob;
-    return INGOT_OK;
+    ig_error_set(error, INGOT_IO_ERROR, "%s", strerror(errno));
+    ig_blob_release(blob);
+    return INGOT_IO_ERROR;
 }
 
 ingot_status ig_blob_map(const char *path, ig_blob **out, ingot_error *error)

@@ -28,6 +28,9 @@ ingot_status ig_picture_reserve_channels(ig_picture *picture, int64_t width, int
     IG_TRY(ig_check_picture_size(width, height, max_pixels, error));
     size_t size = (size_t)(width * height * channels);
     if (size > picture->capacity) {
+        /* Room that is not written costs nothing, but each outgrown buffer leaves a hole that does.
+         */
+        size = (size_t)ig_max((int64_t)size, 2 * (int64_t)picture->capacity);
         ig_picture_free(picture);
         if (!(picture->pixels = malloc(size))) return IG_NO_MEMORY(error);
         picture->capacity = size;

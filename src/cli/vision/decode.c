@@ -1,4 +1,8 @@
 #include "job.h"
+#include "media/pixels.h"
+
+/* Most pictures fit a slot's first buffer, which then never has to grow. */
+enum { FIRST_ROOM_SIDE = 1024 };
 
 static int64_t size_limit(const cli_job *job, int64_t usual)
 {
@@ -35,6 +39,9 @@ static ingot_status read_file(const cli_job *job, cli_item *item)
     if (item->source->kind == IG_MEDIA_VOLUME)
         return ig_nifti_read(path, size_limit(job, IG_DEFAULT_MAX_VOXELS), &item->volume,
                              &item->failure);
+    if (!item->picture.pixels)
+        CLI_TRY(ig_picture_reserve(&item->picture, FIRST_ROOM_SIDE, FIRST_ROOM_SIDE,
+                                   IG_DEFAULT_MAX_PIXELS, &item->failure));
     CLI_TRY(ig_picture_read(path, size_limit(job, IG_DEFAULT_MAX_PIXELS), &item->picture,
                             &item->failure));
     return check_sides(item);
