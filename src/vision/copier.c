@@ -51,7 +51,6 @@ static void stage(uint8_t *to, const uint8_t *from, size_t bytes)
     memcpy(to, from, done);
     for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
         _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
-    _mm_sfence();
 #endif
     memcpy(to + done, from + done, bytes - done);
 }
@@ -65,6 +64,9 @@ static ingot_status upload(const frame_copier *c, const plane_copy *chunk, ingot
         for (size_t row = 0; row < chunk->rows; row++)
             stage(chunk->staging + row * chunk->row_bytes, chunk->from + row * chunk->stride,
                   chunk->row_bytes);
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
     return ingot_stream_copy(c->device, c->stream, chunk->to, chunk->staging, bytes,
                              INGOT_COPY_TO_DEVICE, error);
 }

@@ -1,19 +1,12 @@
 #include "backend/cuda/emit/program.h"
 
+#include "backend/cuda/emit/levels.h"
+
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_SCALES = 32 };
-
-typedef struct {
-    ig_emitter *e;
-    ig_program program;
-    const ig_point *point;
-    bool *varies;    /* from lane to lane */
-    bool *is_packed; /* it is also there as Lanes, named `vN` */
-} writer;
 
 static ig_dim lane_stride(const ig_value *tensor, const ig_point *point)
 {
@@ -96,18 +89,13 @@ void ig_emit_constant(ig_emitter *e, ingot_dtype dtype, ig_scalar value)
     }
 }
 
-static void emit_reg(const writer *w, ig_reg reg)
-{
-    ig_code(w->e, w->varies[reg] ? "r%d[l]" : "r%d", reg);
-}
-
-static const ig_value *tensor_of(const writer *w, const ig_instr *instr)
+static const ig_value *tensor_of(const ig_program_writer *w, const ig_instr *instr)
 {
     return w->e->step->node->inputs[instr->input];
 }
 
 /* An index that is a coordinate of an axis of the same size needs no clamp. */
-static bool is_own_coordinate(const writer *w, const ig_instr *fetch, int axis)
+static bool is_own_coordinate(const ig_program_writer *w, const ig_instr *fetch, int axis)
 {
     const ig_instr *index = &w->program.instrs[fetch->args[axis]];
     return index->op == IG_COORD &&
@@ -115,7 +103,7 @@ static bool is_own_coordinate(const writer *w, const ig_instr *fetch, int axis)
 }
 
 /* The axis along which the lanes fetch neighbours, if nothing else changes between them; or -1. */
-static int fetched_row(const writer *w, const ig_instr *fetch)
+static int fetched_row(const ig_program_writer *w, const ig_instr *fetch)
 {
     int row = -1;
     for (int axis = 0; axis < fetch->arg_count; axis++) {
@@ -126,7 +114,7 @@ static int fetched_row(const writer *w, const ig_instr *fetch)
     return row;
 }
 
-static void emit_fetch_address(const writer *w, const ig_instr *fetch, int row)
+static void emit_fetch_address(const ig_program_writer *w, const ig_instr *fetch, int row)
 {
     ig_emitter *e = w->e;
     const ig_value *tensor = tensor_of(w, fetch);
@@ -139,7 +127,7 @@ static void emit_fetch_address(const writer *w, const ig_instr *fetch, int row)
         } else {
             const char *type = ig_register_name(w->program.instrs[index].type);
             ig_code(e, " + (Offset)clamp_index<%s>(", type);
-            emit_reg(w, index);
+            ig_emit_reg(w, index);
             ig_code(e, ", %s)", ig_dim_term(e, tensor->type.dims[axis], tensor).text);
         }
         ig_code(e, " * %s", ig_dim_term(e, tensor->place.strides[axis], tensor).text);
@@ -148,7 +136,7 @@ static void emit_fetch_address(const writer *w, const ig_instr *fetch, int row)
 }
 
 /* Clamping finds no element in an empty tensor. Writes `condition ? ` or `true ? `. */
-static void emit_if_not_empty(const writer *w, const ig_instr *fetch)
+static void emit_if_not_empty(const ig_program_writer *w, const ig_instr *fetch)
 {
     const ig_value *tensor = tensor_of(w, fetch);
     ig_code(w->e, "true");
@@ -160,7 +148,7 @@ static void emit_if_not_empty(const writer *w, const ig_instr *fetch)
 }
 
 /* Whether the result is stored too coarsely to show a shortcut. */
-static bool may_be_rough(const writer *w, const ig_instr *instr)
+static bool may_be_rough(const ig_program_writer *w, const ig_instr *instr)
 {
     const ig_node *node = w->e->step->node;
     if (instr->type != INGOT_FLOAT32 || node->op != IG_OP_CONV) return false;
@@ -170,14 +158,14 @@ static bool may_be_rough(const writer *w, const ig_instr *instr)
 }
 
 /* Each layer of an INT8 network has scales of its own, and would else need its own kernels. */
-static bool takes_scales(const writer *w)
+static bool takes_scales(const ig_program_writer *w)
 {
     const ig_node *node = w->e->step->node;
     return node->op == IG_OP_CONV &&
            (node->conv.quantized || ig_dtype_is_byte(node->outputs[0]->type.dtype));
 }
 
-static void emit_constant(const writer *w, const ig_instr *instr)
+static void emit_constant(const ig_program_writer *w, const ig_instr *instr)
 {
     if (instr->type != INGOT_FLOAT32 || instr->constant.real == 0 || !takes_scales(w) ||
         w->e->value_count >= MOST_SCALES) {
@@ -188,72 +176,8 @@ static void emit_constant(const writer *w, const ig_instr *instr)
     ig_code(w->e, "__uint_as_float((u32)%s)", ig_value_term(w->e, bits).text);
 }
 
-/* The constant that an instruction with this op takes second; or NaN. */
-static double constant_of(const writer *w, const ig_instr *instr, ig_scalar_op op)
-{
-    if (instr->op != op || instr->type != INGOT_FLOAT32) return NAN;
-    const ig_instr *second = &w->program.instrs[instr->args[1]];
-    return second->op == IG_CONST ? second->constant.real : NAN;
-}
-
-static bool is_zero_point(double value)
-{
-    return fabs(value) <= UINT8_MAX && value == floor(value);
-}
-
-/* Where an instruction makes round(x) or round(x) + zero_point a byte, declares that as `vN`. */
-static bool emit_lanes_quantized(const writer *w, int at)
-{
-    const ig_instr *instrs = w->program.instrs, *cast = &instrs[at];
-    if (!w->varies[at] || cast->op != IG_CAST || !ig_dtype_is_byte(cast->type)) return false;
-    const ig_instr *level = &instrs[cast->args[0]];
-    bool shifts = is_zero_point(constant_of(w, level, IG_ADD));
-    const ig_instr *round = shifts ? &instrs[level->args[0]] : level;
-    if (round->op != IG_ROUND || round->type != INGOT_FLOAT32) return false;
-    const ig_instr *scaled = &instrs[round->args[0]];
-    ig_code(w->e, "    const auto v%d = ", at);
-    if (shifts)
-        ig_code(w->e, "quantize_shifted<%s>(r%d, r%d);\n", ig_register_name(cast->type),
-                round->args[0], level->args[1]);
-    else if (cast->type == INGOT_UINT8 && isnormal(constant_of(w, scaled, IG_MUL)) &&
-             constant_of(w, scaled, IG_MUL) > 0 &&
-             constant_of(w, &instrs[scaled->args[0]], IG_MAX) == 0)
-        ig_code(w->e, "quantize_rectified(r%d, r%d);\n", instrs[scaled->args[0]].args[0],
-                scaled->args[1]);
-    else
-        ig_code(w->e, "quantize<%s>(r%d);\n", ig_register_name(cast->type), round->args[0]);
-    return true;
-}
-
-/* Where an instruction takes the larger of packed bytes, declares that as `vN`. */
-static bool emit_lanes_larger(const writer *w, int at)
-{
-    const ig_instr *instr = &w->program.instrs[at];
-    if (instr->op != IG_MAX || !ig_dtype_is_byte(instr->type) || !w->is_packed[instr->args[0]] ||
-        !w->is_packed[instr->args[1]])
-        return false;
-    ig_code(w->e, "    const auto v%d = larger_bytes(v%d, v%d);\n", at, instr->args[0],
-            instr->args[1]);
-    return true;
-}
-
-/* Where an instruction makes floats of packed bytes, perhaps less a zero point, writes that. */
-static bool emit_steps(const writer *w, const ig_instr *instr)
-{
-    const ig_instr *instrs = w->program.instrs;
-    bool shifts = is_zero_point(constant_of(w, instr, IG_SUB));
-    const ig_instr *cast = shifts ? &instrs[instr->args[0]] : instr;
-    if (cast->op != IG_CAST || cast->type != INGOT_FLOAT32 || !w->is_packed[cast->args[0]] ||
-        !ig_dtype_is_byte(instrs[cast->args[0]].type))
-        return false;
-    ig_code(w->e, "steps_of(v%d, l, ", cast->args[0]);
-    if (shifts) emit_reg(w, instr->args[1]);
-    ig_code(w->e, shifts ? ")" : "0)");
-    return true;
-}
-
 /* Where an instruction reads all its lanes at once, declares them as `vN` and returns true. */
-static bool emit_lanes_read(const writer *w, int at)
+static bool emit_lanes_read(const ig_program_writer *w, int at)
 {
     ig_emitter *e = w->e;
     const ig_instr *instr = &w->program.instrs[at];
@@ -278,18 +202,18 @@ static bool emit_lanes_read(const writer *w, int at)
 }
 
 /* GELU divides by a constant first, which would cost more than all the rest. */
-static void emit_narrow_erf(const writer *w, ig_reg argument)
+static void emit_narrow_erf(const ig_program_writer *w, ig_reg argument)
 {
     const ig_instr *instrs = w->program.instrs, *inner = &instrs[argument];
     bool divides = inner->op == IG_DIV && instrs[inner->args[1]].op == IG_CONST;
     ig_code(w->e, "narrow_erf(");
-    emit_reg(w, divides ? inner->args[0] : argument);
+    ig_emit_reg(w, divides ? inner->args[0] : argument);
     if (divides) ig_code(w->e, " * (1.0f / r%d)", inner->args[1]);
     ig_code(w->e, ")");
 }
 
 /* The x of x * sigmoid(x), where that may be rough; or -1. */
-static int narrow_silu_argument(const writer *w, const ig_instr *instr)
+static int narrow_silu_argument(const ig_program_writer *w, const ig_instr *instr)
 {
     if (instr->op != IG_MUL || !may_be_rough(w, instr)) return -1;
     for (int side = 0; side < 2; side++) {
@@ -299,7 +223,7 @@ static int narrow_silu_argument(const writer *w, const ig_instr *instr)
     return -1;
 }
 
-static void emit_call(const writer *w, const ig_instr *instr)
+static void emit_call(const ig_program_writer *w, const ig_instr *instr)
 {
     int silu = narrow_silu_argument(w, instr);
     if (silu >= 0)
@@ -312,12 +236,12 @@ static void emit_call(const writer *w, const ig_instr *instr)
         ig_code(w->e, "op_%s(", ig_scalar_op_name(instr->op));
     for (int a = 0; a < (silu >= 0 ? 1 : instr->arg_count); a++) {
         if (a) ig_code(w->e, ", ");
-        emit_reg(w, silu >= 0 ? (ig_reg)silu : instr->args[a]);
+        ig_emit_reg(w, silu >= 0 ? (ig_reg)silu : instr->args[a]);
     }
     ig_code(w->e, ")");
 }
 
-static void emit_expression(const writer *w, int at)
+static void emit_expression(const ig_program_writer *w, int at)
 {
     ig_emitter *e = w->e;
     const ig_instr *instr = &w->program.instrs[at];
@@ -346,12 +270,12 @@ static void emit_expression(const writer *w, int at)
     default:
         if (instr->op == IG_ERF && may_be_rough(w, instr))
             emit_narrow_erf(w, instr->args[0]);
-        else if (!emit_steps(w, instr))
+        else if (!ig_emit_steps(w, instr))
             emit_call(w, instr);
     }
 }
 
-static bool varies_by_lane(const writer *w, const ig_instr *instr)
+static bool varies_by_lane(const ig_program_writer *w, const ig_instr *instr)
 {
     if (instr->op == IG_ACC) return w->point->lane_axis >= 0;
     if (instr->op == IG_COORD) return instr->axis == w->point->lane_axis;
@@ -391,12 +315,12 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
         e->code.failed = true;
         return;
     }
-    writer w = {e, program, point, flags, flags + program.count};
+    ig_program_writer w = {e, program, point, flags, flags + program.count};
     for (int i = 0; i < program.count; i++) {
         const char *type = ig_register_name(program.instrs[i].type);
         w.varies[i] = varies_by_lane(&w, &program.instrs[i]);
         w.is_packed[i] =
-            emit_lanes_read(&w, i) || emit_lanes_quantized(&w, i) || emit_lanes_larger(&w, i);
+            emit_lanes_read(&w, i) || ig_emit_lanes_quantized(&w, i) || ig_emit_lanes_larger(&w, i);
         if (w.varies[i])
             ig_code(e, "    %s r%d[LANES];\n    EACH_LANE(l) r%d[l] = ", type, i, i);
         else
@@ -408,7 +332,7 @@ void ig_emit_program(ig_emitter *e, ig_program program, const ig_point *point)
         ig_code(e, ";\n");
     }
     ig_code(e, "    EACH_LANE(l) results[l] = ");
-    emit_reg(&w, stored_register(e, program));
+    ig_emit_reg(&w, stored_register(e, program));
     ig_code(e, ";\n");
     free(flags);
 }
