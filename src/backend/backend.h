@@ -73,6 +73,12 @@ typedef struct {
     ingot_status (*bind)(const ig_kernel *, const ig_operands *operands, void *launch,
                          ingot_error *);
     ingot_status (*launch)(const ig_kernel *, const void *launch, void *stream, ingot_error *);
+
+    /* Both may be NULL. `second` alone reads the result of `first`, as its first operand. A chain
+     * does the work of both bound launches, but leaves that result undefined. The engine keeps the
+     * result of `second` apart from all that `first` reads. */
+    bool (*may_chain)(const ig_kernel *first, const ig_kernel *second);
+    void (*launch_chain)(const void *first, const void *second);
 } ig_kernel_calls;
 
 typedef enum { IG_TO_DEVICE, IG_TO_HOST, IG_ON_DEVICE } ig_copy_kind;

@@ -12,7 +12,7 @@ ingot_status ig_launch_init(ig_device *device, const ig_step *step, const ig_ker
     size_t bytes = ig_step_calls(device, step)->launch_bytes(kernel);
     uint8_t *room = ig_arena_array(arena, bytes + IG_DEVICE_ALIGNMENT, 1);
     if (!room) return IG_NO_MEMORY(error);
-    *launch = (ig_launch){step, kernel, room + -(uintptr_t)room % IG_DEVICE_ALIGNMENT, false};
+    *launch = (ig_launch){step, kernel, .state = room + -(uintptr_t)room % IG_DEVICE_ALIGNMENT};
     return INGOT_OK;
 }
 
@@ -30,10 +30,16 @@ ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream
                           ingot_error *error)
 {
     if (batch->recording) return device->calls->replay(device, batch->recording, stream, error);
+    const ig_launch *end = batch->launches + batch->count;
     for (int repeat = 0; repeat < batch->repeats; repeat++) {
-        for (const ig_launch *at = batch->launches; at < batch->launches + batch->count; at++) {
+        for (const ig_launch *at = batch->launches; at < end; at++) {
             if (at->skip) continue;
             if (batch->stop) IG_TRY(ig_stop_check(batch->stop, error));
+            if (at->leads_chain && at + 1 < end && !at[1].skip) {
+                ig_step_calls(device, at->step)->launch_chain(at[0].state, at[1].state);
+                at++;
+                continue;
+            }
             bool marked = ig_nvtx_push(at->step);
             ingot_status status =
                 ig_step_calls(device, at->step)->launch(at->kernel, at->state, stream, error);

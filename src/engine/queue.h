@@ -10,6 +10,7 @@ typedef struct {
     const ig_kernel *kernel;
     void *state; /* what `bind` writes */
     bool skip;
+    bool leads_chain; /* with the next launch, where a batch has both */
 } ig_launch;
 
 /* Launches in order, `repeats` times over. */

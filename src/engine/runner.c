@@ -20,6 +20,34 @@ static bool init_segment(const ig_segment *segment, ig_arena *arena, ig_segment_
     return state->blocks && state->block_of && state->addresses && state->bound_addresses;
 }
 
+static bool shares_other_buffers(const ig_step *first, const ig_step *second)
+{
+    for (int i = 1; i < second->node->input_count; i++)
+        for (int k = 0; k < ig_step_value_count(first); k++)
+            if (ig_step_buffer(second, i) >= 0 &&
+                ig_step_buffer(second, i) == ig_step_buffer(first, k))
+                return true;
+    return false;
+}
+
+static void find_chains(ig_runner *runner, const ig_segment *segment)
+{
+    for (size_t i = 0; i < segment->use_count; i++) {
+        const ig_use *use = &segment->uses[i];
+        if (use->last != use->first + 1 ||
+            runner->variant->graph->buffers[use->buffer].kind != IG_BUFFER_SCRATCH)
+            continue;
+        ig_launch *first = &runner->launches[segment->first_step + use->first], *second = first + 1;
+        const ig_kernel_calls *calls = ig_step_calls(runner->device, first->step);
+        if (calls->may_chain && calls == ig_step_calls(runner->device, second->step) &&
+            calls->may_chain(first->kernel, second->kernel) &&
+            second->step->node->inputs[0] == first->step->node->outputs[0] &&
+            ig_step_buffer(second->step, 0) == use->buffer &&
+            !shares_other_buffers(first->step, second->step))
+            first->leads_chain = true;
+    }
+}
+
 static ingot_status make_launches(ig_runner *runner, ig_arena *arena, ingot_error *error)
 {
     const ig_variant *variant = runner->variant;
@@ -31,6 +59,8 @@ static ingot_status make_launches(ig_runner *runner, ig_arena *arena, ingot_erro
                               &runner->launches[i], error));
         most_values = ig_max(most_values, ig_step_value_count(&variant->steps[i]));
     }
+    for (size_t i = 0; i < variant->schedule.segment_count; i++)
+        find_chains(runner, &variant->schedule.segments[i]);
     runner->tensors = IG_ARENA_NEW(arena, ig_tensor, most_values);
     return runner->tensors ? INGOT_OK : IG_NO_MEMORY(error);
 }
@@ -127,6 +157,14 @@ void ig_runner_keep_output(ig_runner *runner, size_t output, bool kept)
     runner->segments[0].sized = false;
 }
 
+/* The last step during which the buffer must stay as it is. */
+static int needed_until(const ig_runner *runner, const ig_segment *segment, const ig_use *use)
+{
+    if (runner->variant->graph->buffers[use->buffer].kind == IG_BUFFER_OUTPUT)
+        return (int)segment->step_count;
+    return use->last + runner->launches[segment->first_step + use->last].leads_chain;
+}
+
 static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
                           ig_segment_state *state)
 {
@@ -135,15 +173,14 @@ static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
     for (size_t i = 0; i < segment->use_count; i++) {
         const ig_use *use = &segment->uses[i];
         if (!ig_lies_in_scratch(runner, use->buffer)) continue;
+        int last = needed_until(runner, segment, use);
         if (runner->in_place && use->replaces >= 0) {
             state->block_of[i] = state->block_of[use->replaces];
-            state->blocks[state->block_of[i]].last = use->last;
+            state->blocks[state->block_of[i]].last = last;
         } else {
-            const ig_buffer *buffer = &graph->buffers[use->buffer];
-            int last = buffer->kind == IG_BUFFER_OUTPUT ? (int)segment->step_count : use->last;
             state->block_of[i] = count;
-            state->blocks[count++] =
-                (ig_block){runner->dim_values[buffer->bytes], use->first, last, 0};
+            state->blocks[count++] = (ig_block){
+                runner->dim_values[graph->buffers[use->buffer].bytes], use->first, last, 0};
         }
     }
     return count;

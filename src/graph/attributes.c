@@ -108,6 +108,15 @@ bool ig_axes_fit(unsigned axes, int rank)
     return axes >> rank == 0;
 }
 
+bool ig_is_pointwise(const ig_conv *conv)
+{
+    const ig_window *window = &conv->window;
+    for (int s = 0; s < window->rank; s++)
+        if (window->taps[s] != 1 || window->before[s] != IG_ZERO || window->after[s] != IG_ZERO)
+            return false;
+    return conv->groups == 1;
+}
+
 ig_reach ig_reach_from(int64_t start)
 {
     return (ig_reach){start, start, false};

@@ -36,6 +36,8 @@ bool ig_is_scalar_of(const ig_value *value, ingot_dtype dtype);
 /* Whether each size is a constant or a plain symbol. */
 bool ig_suits_input(const ig_dims *pool, const ig_type *type);
 bool ig_axes_fit(unsigned axes, int rank);
+/* One group, one tap and no padding, at any stride. */
+bool ig_is_pointwise(const ig_conv *conv);
 
 /* The least and the greatest index that a start and some strided axes reach. */
 typedef struct {

@@ -3,6 +3,7 @@
  * rounded again; where that would cost much, they stay apart. */
 #include "passes/shortcuts.h"
 
+#include "graph/attributes.h"
 #include "passes/levels.h"
 #include "passes/pass_list.h"
 #include "passes/weights.h"
@@ -19,20 +20,11 @@ typedef struct {
     ig_levels x;
 } addend;
 
-static bool is_pointwise(const ig_conv *conv)
-{
-    const ig_window *window = &conv->window;
-    for (int s = 0; s < window->rank; s++)
-        if (window->taps[s] != 1 || window->before[s] != IG_ZERO || window->after[s] != IG_ZERO)
-            return false;
-    return conv->groups == 1;
-}
-
 static bool find_addend(const ig_rewriter *rw, const ig_node *sum, int side, addend *out)
 {
     const ig_node *conv = ig_made_by(sum->inputs[side], IG_OP_CONV),
                   *of_floats = ig_made_by(rw->visit->inputs[side], IG_OP_CONV);
-    if (!conv || !of_floats || !conv->conv.quantized || !is_pointwise(&conv->conv) ||
+    if (!conv || !of_floats || !conv->conv.quantized || !ig_is_pointwise(&conv->conv) ||
         ig_is_shared(rw, sum->inputs[side]) || !ig_has_plain_epilogue(conv))
         return false;
     const ig_layer_range *range = ig_range_of(rw, conv);

@@ -1,6 +1,7 @@
 /* The kernel calls. A family sizes its blocks when it is bound, so nothing needs timing. */
 #include "backend/cpu/kernel.h"
 
+#include "backend/cpu/chain.h"
 #include "backend/cpu/conv_tactics.h"
 #include "backend/cpu/words.h"
 #include "graph/irregular.h"
@@ -324,4 +325,6 @@ const ig_kernel_calls ig_cpu_kernel_calls = {
     .launch_bytes = launch_bytes,
     .bind = bind,
     .launch = launch,
+    .may_chain = ig_may_chain,
+    .launch_chain = ig_run_chain,
 };

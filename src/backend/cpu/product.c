@@ -127,12 +127,18 @@ static void multiply_rows_outermost(const ig_product *product, const ig_factors 
     int64_t width = product->panel.width;
     int64_t panel_floats = (1 + factors->taps.count * product->depth) * width;
     tiling tiles = cut_rows(size.rows, product->panel.kernels->rows);
-    ig_product_tile tile = {.taps = factors->taps,
-                            .first = factors->first,
-                            .depth = product->depth,
-                            .step = factors->step,
-                            .ahead = (const char *)factors->packed,
-                            .to = to};
+    const ig_bytes next = factors->wanted_next;
+    const int64_t depth = factors->taps.count * product->depth;
+    ig_product_tile tile = {
+        .taps = factors->taps,
+        .first = factors->first,
+        .depth = product->depth,
+        .step = factors->step,
+        .ahead = next.size ? next.data : (const void *)factors->packed,
+        .ahead_step = next.size ? ig_ceil_div((int64_t)next.size,
+                                              tiles.count * ig_ceil_div(size.cols, width) * depth)
+                                : 0,
+        .to = to};
     for (int64_t i = 0, row = 0; i < tiles.count; i++) {
         int64_t rows = tiles.rows + (i < tiles.taller);
         tile.taps.sources = factors->taps.sources + row;
@@ -142,6 +148,7 @@ static void multiply_rows_outermost(const ig_product *product, const ig_factors 
             tile.cols = ig_min(width, size.cols - col);
             ig_move_destination(&tile.to, &to, row, col);
             product->panel.kernels->by_rows[rows - 1](&tile);
+            tile.ahead += tile.ahead_step * depth;
         }
         row += rows;
     }

@@ -48,6 +48,7 @@ typedef struct {
     ig_tile right;        /* or a matrix to pack on the way, for a single tap. */
     int64_t row;          /* where the block starts */
     void *square_scratch; /* for a matrix unit */
+    ig_bytes wanted_next; /* prefetched on the way, if the weights need no fetching */
 } ig_factors;
 
 extern const float ig_no_bias[IG_MAX_PANEL_WIDTH];

@@ -37,18 +37,22 @@ static void join_pixels(ig_window_job *job, int64_t most_cols)
     sink->origin.residual_stride *= count;
 }
 
+void ig_slide_window(const ig_window_job *window, ig_block block, ig_destination to,
+                     ig_window_scratch *scratch)
+{
+    ig_geometry geometry = window->geometry;
+    if (geometry.x) geometry.x += block.col * ingot_dtype_size(geometry.dtype);
+    ig_window_block work = {.dtype = geometry.dtype, .size = block.size, .to = to};
+    ig_window_kind kind = window->prepare(window, &geometry, block, scratch, &work);
+    window->matrix.job.kernel->cpu->isa->windows[kind](&work);
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const ig_window_job *window = (const ig_window_job *)job;
     ig_window_scratch *scratch = worker->scratch;
     ig_block block = ig_grid_block(&window->grid, task, NULL);
-    ig_geometry geometry = window->geometry;
-    if (geometry.x) geometry.x += block.col * ingot_dtype_size(geometry.dtype);
-    ig_window_block work = {.dtype = geometry.dtype,
-                            .size = block.size,
-                            .to = ig_begin_block(&window->matrix, block, scratch->block)};
-    ig_window_kind kind = window->prepare(window, &geometry, block, scratch, &work);
-    job->kernel->cpu->isa->windows[kind](&work);
+    ig_slide_window(window, block, ig_begin_block(&window->matrix, block, scratch->block), scratch);
     ig_end_block(&window->matrix, block, scratch->block, worker);
 }
 

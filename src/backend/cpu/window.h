@@ -32,6 +32,9 @@ size_t ig_window_scratch_bytes(int64_t taps);
  * `joined_cols` columns, where they lie end to end. */
 void ig_bind_window(ig_window_job *job, const ig_window *window, int64_t taps, int64_t joined_cols,
                     const ig_operands *operands);
+/* The block is no larger than those of the job's grid. */
+void ig_slide_window(const ig_window_job *window, ig_block block, ig_destination to,
+                     ig_window_scratch *scratch);
 /* Of a worker's scratch: the end of its table of taps. */
 char *ig_after_sources(ig_window_scratch *scratch, int64_t taps);
 

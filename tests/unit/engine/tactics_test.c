@@ -138,9 +138,9 @@ static ingot_status event_wait(ig_device *device, ig_event *start, ig_event *end
     return INGOT_OK;
 }
 
-static const ig_kernel_calls fake_kernels = {propose,      describe,    compile, packed_bytes,
-                                             pack,         load_kernel, unload,  workspace_bytes,
-                                             launch_bytes, bind,        launch};
+static const ig_kernel_calls fake_kernels = {
+    propose,         describe,     compile, packed_bytes,    pack, load_kernel, unload,
+    workspace_bytes, launch_bytes, bind,    .launch = launch};
 
 /* With no compiling and no timing. The fake's counts stay as they were. */
 static void expect_refit_to_keep(fixture *f, const ig_graph *graph, const ig_plan *plan)

@@ -3,6 +3,7 @@
  * Packed weights are a run of zeroes for taps in the padding, then each group's panels. A panel is
  * its biases, then [tap][channel][filter]. In INT8 and BF16 a word of channels counts as one.
  * In INT8 the scales and the biases follow the panels. */
+#include "backend/cpu/chain.h"
 #include "backend/cpu/product.h"
 #include "backend/cpu/words.h"
 
@@ -133,6 +134,12 @@ static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
     return bytes + layout.panels->square_scratch_bytes(layout.taps, layout.channels);
 }
 
+static const float *panels_from(const conv_job *conv, int64_t col)
+{
+    const conv_layout *layout = &conv->layout;
+    return conv->packed + layout->zero_floats + col / layout->panel.width * layout->panel_floats;
+}
+
 static void run(const ig_job *job, int64_t task, const ig_worker *worker)
 {
     const conv_job *conv = (const conv_job *)job;
@@ -149,8 +156,7 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
                           .step = 1,
                           .row = block.row,
                           .square_scratch = patches + patch_bytes(layout)};
-    const float *panels =
-        conv->packed + layout->zero_floats + block.col / layout->panel.width * layout->panel_floats;
+    const float *panels = panels_from(conv, block.col);
     const ig_extent size = block.size;
     block.col += first * layout->filters;
     block.size.cols *= count;
@@ -167,6 +173,30 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
         ig_multiply_block(&conv->product, &factors, size, part, scratch);
     }
     ig_end_block(&conv->matrix, block, scratch->block, worker);
+}
+
+int64_t ig_conv_block_rows(const ig_job *job)
+{
+    return ((const conv_job *)job)->product.grid.block.rows;
+}
+
+void ig_conv_of_band(const ig_job *job, ig_band band, const ig_worker *worker)
+{
+    const conv_job *conv = (const conv_job *)job;
+    const ig_grid *grid = &conv->product.grid;
+    ig_product_scratch *scratch = worker->scratch;
+    const char **table = (const char **)(scratch + 1);
+    for (int64_t i = 0; i < band.count; i++) table[i] = band.pixels + i * band.stride;
+    for (int64_t col = 0; col < grid->matrix.cols; col += grid->block.cols) {
+        ig_block block = {
+            band.first, col, {band.count, ig_min(grid->block.cols, grid->matrix.cols - col)}};
+        ig_factors factors = {
+            .taps = {table, band.count, 1}, .step = 1, .packed = panels_from(conv, col)};
+        if (col == 0) factors.wanted_next = band.wanted_next;
+        ig_multiply_block(&conv->product, &factors, block.size,
+                          ig_begin_block(&conv->matrix, block, scratch->block), scratch);
+        ig_end_block(&conv->matrix, block, scratch->block, worker);
+    }
 }
 
 static void bind(ig_job *job, const ig_operands *operands)

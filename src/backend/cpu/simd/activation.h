@@ -31,7 +31,7 @@ INLINE vec sigmoid_gated(vec x, const ig_activation *f)
 
 INLINE vec erf_gated(vec x, const ig_activation *f)
 {
-    return gated(x, error_function(gate_input(x, f)), f);
+    return gated(x, quick_error_function(gate_input(x, f)), f);
 }
 
 INLINE vec clamp_gated(vec x, const ig_activation *f)

@@ -101,6 +101,18 @@ INLINE vec error_function(vec x)
     return with_sign_of(choose(size < 1.0f, near, far), x);
 }
 
+/* In under half the instructions, and within 4e-7. */
+INLINE vec quick_error_function(vec x)
+{
+    static const float above[] = {2.046025202e-06f, 2.848441654e-04f, 3.772572847e-03f,
+                                  5.276937038e-02f, 1.905942708e-01f, 1.128379107f};
+    static const float below[] = {3.804778680e-05f, 1.163863461e-03f, 1.498324424e-02f,
+                                  1.141829342e-01f, 5.022425056e-01f, 1};
+    vec square = x * x;
+    vec ratio = x * horner(square, above, IG_COUNT(above)) / horner(square, below, IG_COUNT(below));
+    return choose(square >= 15.4f, with_sign_of(splat(1), x), ratio);
+}
+
 INLINE vec round_to_bf16(vec x)
 {
     uvec bits = (uvec)x;
