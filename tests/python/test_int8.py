@@ -53,6 +53,15 @@ def test_methods(cpu, net, calibrate, method):
     assert layers["block.narrow"]["low"] == 0 and error_of(cpu, engine, net) < 0.06
 
 
+def test_entropy_clips_no_tail_for_the_sake_of_a_spike(cpu, net, tmp_path):
+    x = samples(12)
+    x[:, :, ::2] = 0.01
+    np.save(tmp_path / "spiked.npy", x)
+    flags = *INT8, "--calibrate", tmp_path / "spiked.npy", "--calibration-method", "entropy"
+    stem = calibration(cpu, net, *flags)[2]["stem"]
+    assert np.mean((x < stem["low"]) | (x > stem["high"])) <= 1e-4
+
+
 def test_tensors_stay_bytes_between_layers(device, net, calibrate):
     layers = report(device, "inspect", net, *calibrate, "--opt-level", 0)["layers"]
     assert [layer["precision"] for layer in layers if layer["kind"] == "conv"] == ["int8"] * 6

@@ -4,6 +4,8 @@
 
 enum { BINS = IG_HISTOGRAM_BINS, STEPS = UINT8_MAX, BINS_A_TRY = 8 };
 #define KEPT_SHARE 0.99999
+/* Flat areas and a SiLU's minimum make spikes, which the divergence would resolve at any price. */
+#define LEAST_ENTROPY_SHARE 0.9999
 
 static void double_reach(ig_histogram *h)
 {
@@ -79,13 +81,14 @@ static double divergence(const ig_histogram *h, int end)
     return total;
 }
 
-static int best_end(const ig_histogram *h, double (*loss)(const ig_histogram *, int end))
+static int best_end(const ig_histogram *h, double (*loss)(const ig_histogram *, int end),
+                    int lowest)
 {
     int used = BINS;
     while (count_at(h, used - 1) == 0) used--;
     int best = used;
     double least = loss(h, used);
-    for (int end = used - BINS_A_TRY; end > 0; end -= BINS_A_TRY) {
+    for (int end = used - BINS_A_TRY; end >= lowest; end -= BINS_A_TRY) {
         double found = loss(h, end);
         if (found < least) best = end;
         least = fmin(least, found);
@@ -93,12 +96,12 @@ static int best_end(const ig_histogram *h, double (*loss)(const ig_histogram *, 
     return best;
 }
 
-static int percentile_end(const ig_histogram *h)
+static int percentile_end(const ig_histogram *h, double share)
 {
     double total = 0, kept = 0;
     for (int bin = 0; bin < BINS; bin++) total += count_at(h, bin);
     int end = 0;
-    while (kept < KEPT_SHARE * total) kept += count_at(h, end++);
+    while (kept < share * total) kept += count_at(h, end++);
     return end;
 }
 
@@ -108,9 +111,10 @@ void ig_histogram_range(const ig_histogram *h, ingot_calibration_method method, 
     *low = h->least;
     *high = h->most;
     if (h->reach == 0 || method == INGOT_CALIBRATE_MIN_MAX) return;
-    int end = method == INGOT_CALIBRATE_PERCENTILE
-                  ? percentile_end(h)
-                  : best_end(h, method == INGOT_CALIBRATE_ENTROPY ? divergence : squared_error);
+    int end = method == INGOT_CALIBRATE_PERCENTILE ? percentile_end(h, KEPT_SHARE)
+              : method == INGOT_CALIBRATE_ENTROPY
+                  ? best_end(h, divergence, percentile_end(h, LEAST_ENTROPY_SHARE))
+                  : best_end(h, squared_error, 1);
     *low = (float)fmax(*low, -end * h->reach / BINS);
     *high = (float)fmin(*high, end * h->reach / BINS);
 }
