@@ -7,7 +7,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { MAX_HELPERS = 11, CHUNK_BYTES = 1 << 20 };
+enum { MAX_HELPERS = 11, CHUNK_BYTES = 1 << 20, MOST_CACHED_BYTES = 2 << 20 };
 
 struct frame_copier {
     const ingot_engine *device;
@@ -18,6 +18,7 @@ struct frame_copier {
     pthread_mutex_t lock; /* over all that follows */
     pthread_cond_t work_came, work_ended;
     bool closing;
+    bool past_caches; /* for these planes */
     size_t plane_count, next_plane, next_row, busy;
     ingot_error failure;
     plane_copy planes[];
@@ -41,8 +42,8 @@ static plane_copy take_chunk(frame_copier *c)
     return chunk;
 }
 
-/* Only the GPU will read the copy, so it goes past the caches, and its lines are not read first. */
-static void stage(uint8_t *to, const uint8_t *from, size_t bytes)
+/* The lines that it writes are not read first. */
+static void copy_past_caches(uint8_t *to, const uint8_t *from, size_t bytes)
 {
     size_t done = 0;
 #ifdef __SSE2__
@@ -55,14 +56,22 @@ static void stage(uint8_t *to, const uint8_t *from, size_t bytes)
     memcpy(to + done, from + done, bytes - done);
 }
 
+static void stage(const frame_copier *c, uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (c->past_caches)
+        copy_past_caches(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
 static ingot_status upload(const frame_copier *c, const plane_copy *chunk, ingot_error *error)
 {
     size_t bytes = chunk->rows * chunk->row_bytes;
     if (chunk->stride == chunk->row_bytes)
-        stage(chunk->staging, chunk->from, bytes);
+        stage(c, chunk->staging, chunk->from, bytes);
     else
         for (size_t row = 0; row < chunk->rows; row++)
-            stage(chunk->staging + row * chunk->row_bytes, chunk->from + row * chunk->stride,
+            stage(c, chunk->staging + row * chunk->row_bytes, chunk->from + row * chunk->stride,
                   chunk->row_bytes);
 #ifdef __SSE2__
     _mm_sfence();
@@ -99,10 +108,9 @@ static void *help(void *copier)
 }
 
 /* With fewer threads than wanted, the work only takes longer. */
-static void call_helpers(frame_copier *c)
+static void call_helpers(frame_copier *c, size_t bytes)
 {
-    size_t bytes = 0, cores = (size_t)ingot_engine_get_info(c->device)->threads;
-    for (size_t i = 0; i < c->plane_count; i++) bytes += c->planes[i].rows * c->planes[i].row_bytes;
+    size_t cores = (size_t)ingot_engine_get_info(c->device)->threads;
     size_t wanted = bytes / CHUNK_BYTES;
     while (c->helper_count < wanted && c->helper_count < MAX_HELPERS &&
            c->helper_count + 1 < cores &&
@@ -122,7 +130,12 @@ ingot_status ig_vision_copy_planes(frame_copier *copier, size_t count, ingot_err
     copier->plane_count = count;
     copier->next_plane = 0;
     copier->failure.status = INGOT_OK;
-    call_helpers(copier);
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += copier->planes[i].rows * copier->planes[i].row_bytes;
+    /* Only the GPU will read the copy, but a small one finds its staging memory still cached. */
+    copier->past_caches = bytes > MOST_CACHED_BYTES;
+    call_helpers(copier, bytes);
     work_while_chunks_last(copier);
     while (copier->busy) pthread_cond_wait(&copier->work_ended, &copier->lock);
     ingot_status status = copier->failure.status;

@@ -86,6 +86,8 @@ static const conv_case convs[] = {
     {{"depthwise 3-D", FP16, inner}, "?1 16 ?4 ?5 ?6", {16, WINDOW(.taps = {3}), .groups = 16}},
     {{"transposed 2x2", FP16, inner}, "?2 32 ?5 ?6", {16, WINDOW(.taps = {2}, .stride = {2}), .transposed = true}},
     {{"transposed 4x4", FP16, inner}, "?1 24 ?5 ?6", {7, WINDOW(.taps = {4}, .stride = {2}), .transposed = true}},
+    {{"transposed 3x3 with taps of zeroes", FP32, inner}, "?1 48 ?5 ?6", {40, WINDOW(.taps = {3}, .stride = {2}), .transposed = true}},
+    {{"transposed with phases of zeroes", FP32, inner}, "?2 32 ?9", {64, WINDOW(.taps = {2}, .stride = {3}, .dilation = {4}), .transposed = true}},
     {{"transposed 3x3 with output padding", FP32, last}, "?2 5 ?4 ?6",
      {7, WINDOW(.taps = {3}, .stride = {2, 3}, PADDED, .before = {1, 0}, .after = {0, -1}), .transposed = true}},
     {{"transposed groups dilated", FP32, last}, "?1 16 ?9",

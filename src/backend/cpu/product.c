@@ -8,6 +8,7 @@ enum {
     RESIDENT_ROW_FLOATS = 64 * 1024,
     FEWEST_STREAMING_ROWS = 64, /* that pay for bringing weights in from further away */
     TASKS_A_THREAD = 4,
+    LEAST_SKIPPED_DEPTH = 16,         /* on average, that pays for a chunk to each tap */
     SQUARE_WEIGHT_FLOATS = 128 * 1024 /* processors with a matrix unit have four times the cache */
 };
 
@@ -94,15 +95,20 @@ ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape)
                           .depth = shape->depth};
     double padded_cols = (double)ig_round_up(shape->size.cols, product.panel.width);
     double weights = (double)shape->taps * (double)shape->depth * padded_cols;
-    product.rows_outermost = shape->is_packed && weights <= RESIDENT_WEIGHT_FLOATS;
+    product.skips_zero_taps = shape->taps > 1 &&
+                              shape->zero_share * (double)shape->depth >= LEAST_SKIPPED_DEPTH &&
+                              !shape->panels->multiply_squares;
+    product.rows_outermost =
+        shape->is_packed && !product.skips_zero_taps && weights <= RESIDENT_WEIGHT_FLOATS;
     product.grid.cols_outermost = weights > (double)shape->size.rows * (double)shape->row_floats;
     (shape->panels->multiply_squares ? choose_square_blocks : choose_blocks)(&product, shape,
                                                                              cpu->device.threads);
 
     int64_t most = product.rows_outermost ? RESIDENT_WEIGHT_FLOATS : IG_MAX_CHUNK_DEPTH;
     product.chunk_depth = even_piece(ig_max(1, shape->depth), most, 1);
-    product.chunk_taps =
-        shape->depth > most ? 1 : even_piece(shape->taps, most / product.chunk_depth, 1);
+    product.chunk_taps = shape->depth > most || product.skips_zero_taps
+                             ? 1
+                             : even_piece(shape->taps, most / product.chunk_depth, 1);
 
     job->task_count = shape->repeats * ig_grid_count(&product.grid);
     job->cycles = (double)shape->repeats * (double)(shape->size.rows + 8) *
@@ -181,6 +187,14 @@ static const float *pack_chunk(ig_tile from, ig_extent size, int64_t width, floa
     return chunk;
 }
 
+static bool is_skipped(const ig_product *product, const float *panel, int64_t tap)
+{
+    if (!product->skips_zero_taps || !panel) return false;
+    const char *weights = (const char *)(panel + (1 + tap * product->depth) * product->panel.width);
+    size_t bytes = (size_t)(product->depth * product->panel.width) * sizeof(float);
+    return weights[0] == 0 && memcmp(weights, weights + 1, bytes - 1) == 0;
+}
+
 static void multiply_panel(const ig_product *product, const ig_factors *factors, int64_t col,
                            ig_extent size, ig_destination to, ig_product_scratch *scratch)
 {
@@ -189,9 +203,12 @@ static void multiply_panel(const ig_product *product, const ig_factors *factors,
     const float *panel = factors->packed ? factors->packed + col * (1 + taps.count * depth) : NULL;
     ig_product_tile tile = {
         .taps = taps, .step = factors->step, .start = panel ? panel : ig_no_bias};
-    for (int64_t tap = 0; tap < taps.count; tap += product->chunk_taps) {
+    int64_t end = taps.count;
+    while (end > 1 && is_skipped(product, panel, end - 1)) end--;
+    for (int64_t tap = 0; tap < end; tap += product->chunk_taps) {
+        if (tap + 1 < end && is_skipped(product, panel, tap)) continue;
         tile.taps.sources = taps.sources + tap * taps.stride;
-        tile.taps.count = ig_min(product->chunk_taps, taps.count - tap);
+        tile.taps.count = ig_min(product->chunk_taps, end - tap);
         for (int64_t k = 0; k == 0 || k < depth; k += product->chunk_depth) {
             tile.first = factors->first + k * factors->step;
             tile.depth = ig_min(product->chunk_depth, depth - k);
@@ -204,7 +221,7 @@ static void multiply_panel(const ig_product *product, const ig_factors *factors,
             } else {
                 tile.weights = ig_no_bias;
             }
-            bool is_last = tap + tile.taps.count == taps.count && k + tile.depth == depth;
+            bool is_last = tap + tile.taps.count == end && k + tile.depth == depth;
             tile.cols = is_last ? size.cols : width;
             tile.to = is_last ? to : ig_to_floats(scratch->sums, width);
             ig_multiply_chunk(product->panel, tile, size.rows, panel != NULL);

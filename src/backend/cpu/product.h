@@ -23,6 +23,7 @@ typedef struct {
     int64_t row_floats;        /* of the left operand, that a further row brings into the cache */
     int64_t most_rows;         /* in a block */
     bool is_packed, is_direct; /* the right operand; the job's sink */
+    double zero_share;         /* of packed weights that fill whole taps of a panel with zeroes */
     const ig_panels *panels;
 } ig_product_shape;
 
@@ -31,6 +32,7 @@ typedef struct {
     ig_panel panel;
     ig_grid grid;
     bool rows_outermost; /* all of the weights stay in the cache, so each row is met only once */
+    bool skips_zero_taps;
     int64_t depth, chunk_taps, chunk_depth;
 } ig_product;
 

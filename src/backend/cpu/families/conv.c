@@ -223,6 +223,7 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .most_rows = table_pointers(layout) / layout->taps,
                               .is_packed = true,
                               .is_direct = conv->matrix.is_direct,
+                              .zero_share = step->node->conv.added_zeroes,
                               .panels = layout->panels};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
