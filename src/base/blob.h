@@ -18,7 +18,7 @@ typedef struct {
 /* Zeroed. NULL when memory runs out. */
 ig_blob *ig_blob_create(size_t size);
 ig_blob *ig_blob_copy(const void *bytes, size_t size);
-/* The error names the path. */
+/* A small file is copied. The error names the path. */
 ingot_status ig_blob_map(const char *path, ig_blob **out, ingot_error *error);
 /* Gives back the memory of a mapped range, which is read from the file again when next used. */
 void ig_blob_evict(const ig_blob *blob, size_t offset, size_t size);
