@@ -26,6 +26,15 @@ ingot_status ig_launch_bind(ig_device *device, const ig_launch *launch, ig_opera
     return status;
 }
 
+/* A profiler sees the second layer's range inside the first's. */
+static void run_chain(ig_device *device, const ig_launch pair[2])
+{
+    int marks = ig_nvtx_push(pair[0].step);
+    marks += ig_nvtx_push(pair[1].step);
+    ig_step_calls(device, pair[0].step)->launch_chain(pair[0].state, pair[1].state);
+    while (marks--) ig_nvtx_pop();
+}
+
 ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream,
                           ingot_error *error)
 {
@@ -36,8 +45,7 @@ ingot_status ig_batch_run(ig_device *device, const ig_batch *batch, void *stream
             if (at->skip) continue;
             if (batch->stop) IG_TRY(ig_stop_check(batch->stop, error));
             if (at->leads_chain && at + 1 < end && !at[1].skip) {
-                ig_step_calls(device, at->step)->launch_chain(at[0].state, at[1].state);
-                at++;
+                run_chain(device, at++);
                 continue;
             }
             bool marked = ig_nvtx_push(at->step);

@@ -187,15 +187,26 @@ int InitializeInjectionNvtx2(const struct callbacks *(*table_of)(unsigned))
 """
 
 
-def test_a_profiler_hears_each_layers_name(device, tmp_path):
-    source, tool = tmp_path / "tool.c", tmp_path / "tool.so"
+def heard_by_a_profiler(device, m, folder):
+    source, tool = folder / "tool.c", folder / "tool.so"
     source.write_text(NVTX_TOOL)
     support.succeeded(support.execute("cc", "-shared", "-fPIC", source, "-o", tool))
+    engine, x = device.build(m.proto()), cli_models.npy(folder, m.sample({})[0])
+    result = device.ingot("run", engine, x, env={"NVTX_INJECTION64_PATH": str(tool)})
+    return support.succeeded(result).stderr
+
+
+def test_a_profiler_hears_each_layers_name(device, tmp_path):
     m = Model()
     m.out("Relu", m.input([64]), name="gate")
-    engine, x = device.build(m.proto()), cli_models.npy(tmp_path, m.values(64))
-    result = device.ingot("run", engine, x, env={"NVTX_INJECTION64_PATH": str(tool)})
-    assert "<node 'gate' (Relu)>" in support.succeeded(result).stderr
+    assert "<node 'gate' (Relu)>" in heard_by_a_profiler(device, m, tmp_path)
+
+
+def test_a_profiler_hears_both_layers_of_a_chain(cpu, tmp_path):
+    m = Model()
+    x = m.op("Conv", m.input([1, 32, 8, 8]), m.values(32, 1, 3, 3), group=32, name="first")
+    m.out("Conv", x, m.values(32, 32, 1, 1), name="second")
+    assert "<node 'first' (Conv)<node 'second' (Conv)>\n>" in heard_by_a_profiler(cpu, m, tmp_path)
 
 
 @pytest.mark.parametrize(("side", "tactic"), [(25, "winograd 2x2"), (64, "winograd 4x4")])

@@ -1,5 +1,4 @@
 #include "job.h"
-#include "media/pixels.h"
 
 /* Most pictures fit a slot's first buffer, which then never has to grow. */
 enum { FIRST_ROOM_SIDE = 1024 };
