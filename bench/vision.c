@@ -173,10 +173,11 @@ static void add_batch(measurement *m, const ingot_vision_result *result, double 
         m->detections += share * (double)result->frames[i]->detection_count / (double)result->count;
 }
 
-/* Keeps as many batches in flight as the detector takes. */
+/* Frames on the device go a batch at a time, so that each stage has it to itself. Of the others, as
+ * many are in flight as the detector takes. */
 static measurement stream_batches(const bench *b, const uint8_t *pixels, size_t batches)
 {
-    size_t in_flight = ingot_vision_get_info(b->detector)->in_flight;
+    size_t in_flight = pixels == b->device ? 1 : ingot_vision_get_info(b->detector)->in_flight;
     measurement m = {0};
     double began = seconds_now();
     for (size_t sent = 0, done = 0; done < batches; done++) {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { GPU_BATCH = 4, USUAL_STRIDE = 32, LARGEST_USUAL_STRIDE = 64 };
+enum { MOST_SLOT_OUTPUT_BYTES = 32 << 20 };
 
 static const char *const side_names[] = {"width", "height", "depth"};
 
@@ -260,26 +261,43 @@ ingot_status ig_vision_open_model(ingot_vision *vision, const setting *from, ing
     return INGOT_OK;
 }
 
-static ingot_status allocate(const ingot_vision *vision, model_tensor *tensor, ingot_error *error)
+/* Only where it is cheap: the network is recorded again for each slot, at each of its sizes. */
+static bool affords_outputs_by_slot(const ingot_vision *vision)
 {
-    tensor->bytes = ig_vision_bytes_of(tensor->dtype, &tensor->shape);
-    return ingot_device_alloc(vision->device, tensor->bytes, (void **)&tensor->data, error);
+    const vision_model *model = &vision->model;
+    size_t bytes = 0;
+    for (size_t i = 0; i < model->output_count; i++) {
+        if (model->outputs[i].sized_by_data) return false;
+        bytes += model->outputs[i].bytes;
+    }
+    return vision->gpu && vision->task && !model->stride && bytes <= MOST_SLOT_OUTPUT_BYTES;
 }
 
-/* One stream runs all three steps, so every batch can use the same memory. */
 ingot_status ig_vision_bind_model(ingot_vision *vision, ingot_error *error)
 {
     vision_model *model = &vision->model;
     model_tensor *input = &model->input;
-    TRY(allocate(vision, input, error));
+    input->bytes = ig_vision_bytes_of(input->dtype, &input->shape);
+    TRY(ingot_device_alloc(vision->device, input->bytes, (void **)&input->data, error));
     TRY(ingot_context_bind_output(vision->pre.context, 0, input->data, input->bytes,
                                   INGOT_MEMORY_DEVICE, error));
     TRY(ingot_context_bind_input(model->context, 0, input->data, input->bytes, INGOT_MEMORY_DEVICE,
                                  error));
+    for (model_tensor *x = model->outputs; x < model->outputs + model->output_count; x++)
+        if (!x->sized_by_data) x->bytes = ig_vision_bytes_of(x->dtype, &x->shape);
+    model->outputs_by_slot = affords_outputs_by_slot(vision);
+    return ig_vision_bind_slot_outputs(vision, 0, error);
+}
+
+ingot_status ig_vision_bind_slot_outputs(ingot_vision *vision, size_t slot, ingot_error *error)
+{
+    vision_model *model = &vision->model;
     for (size_t i = 0; i < model->output_count; i++) {
         model_tensor *output = &model->outputs[i];
         if (output->sized_by_data) continue;
-        TRY(allocate(vision, output, error));
+        uint8_t **data = &output->of_slots[model->outputs_by_slot ? slot : 0];
+        if (!*data) TRY(ingot_device_alloc(vision->device, output->bytes, (void **)data, error));
+        output->data = *data;
         TRY(ingot_context_bind_output(model->context, i, output->data, output->bytes,
                                       INGOT_MEMORY_DEVICE, error));
     }
@@ -291,7 +309,11 @@ void ig_vision_close_model(ingot_vision *vision)
     vision_model *model = &vision->model;
     ingot_context_free(model->context);
     ingot_device_free(vision->device, model->input.data);
-    for (size_t i = 0; i < model->output_count; i++)
-        ingot_device_free(vision->device, model->outputs[i].data);
+    for (size_t i = 0; i < model->output_count; i++) {
+        const model_tensor *output = &model->outputs[i];
+        if (output->sized_by_data) ingot_device_free(vision->device, output->data);
+        for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+            ingot_device_free(vision->device, output->of_slots[slot]);
+    }
     free(model->outputs);
 }

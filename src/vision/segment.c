@@ -205,7 +205,7 @@ static ingot_status enqueue(ingot_vision *vision, batch_slot *slot, ingot_error 
         if (reports_farthest(vision))
             TRY(ingot_context_bind_output(post->context, FARTHEST_OUTPUT, result, sizeof(float),
                                           INGOT_MEMORY_DEVICE, error));
-        TRY(ingot_context_enqueue(post->context, vision->stream, error));
+        TRY(ingot_context_enqueue(post->context, vision->post_stream, error));
     }
     return INGOT_OK;
 }

@@ -190,5 +190,5 @@ ingot_status ig_vision_enqueue_parts(ingot_vision *vision, batch_slot *slot, ing
     for (size_t i = 0; i < ingot_engine_output_count(post->engine); i++)
         TRY(ingot_context_bind_output(post->context, i, slot->results.device + offsets[i],
                                       offsets[i + 1] - offsets[i], INGOT_MEMORY_DEVICE, error));
-    return ingot_context_enqueue(post->context, vision->stream, error);
+    return ingot_context_enqueue(post->context, vision->post_stream, error);
 }

@@ -6,7 +6,7 @@ ingot_status ig_vision_open_slots(ingot_vision *vision, ingot_error *error)
     const ingot_engine *device = vision->device;
     TRY(ingot_stream_create(device, &vision->upload_stream, error));
     TRY(ingot_stream_create(device, &vision->stream, error));
-    TRY(ingot_stream_create(device, &vision->download_stream, error));
+    TRY(ingot_stream_create(device, &vision->post_stream, error));
     for (batch_slot *slot = vision->slots; slot < vision->slots + SLOT_COUNT; slot++)
         for (int i = 0; i < MARK_COUNT; i++)
             TRY(ingot_event_create(device, &slot->marks[i], error));
@@ -16,7 +16,7 @@ ingot_status ig_vision_open_slots(ingot_vision *vision, ingot_error *error)
 
 void ig_vision_drain(const ingot_vision *vision)
 {
-    void *streams[] = {vision->upload_stream, vision->stream, vision->download_stream};
+    void *streams[] = {vision->upload_stream, vision->stream, vision->post_stream};
     for (size_t i = 0; i < COUNT(streams); i++)
         if (streams[i]) ingot_stream_synchronize(vision->device, streams[i], NULL);
 }
@@ -36,7 +36,7 @@ void ig_vision_close_slots(ingot_vision *vision)
     }
     ingot_stream_free(device, vision->upload_stream);
     ingot_stream_free(device, vision->stream);
-    ingot_stream_free(device, vision->download_stream);
+    ingot_stream_free(device, vision->post_stream);
 }
 
 /* Freeing stalls a GPU, so memory that has had to grow gets some to spare. */
@@ -62,9 +62,9 @@ ingot_status ig_vision_reserve(const ingot_vision *vision, mirror *memory, size_
 ingot_status ig_vision_mark(const ingot_vision *vision, batch_slot *slot, mark which,
                             ingot_error *error)
 {
-    void *stream = which <= UPLOAD_END ? vision->upload_stream
-                   : which <= POST_END ? vision->stream
-                                       : vision->download_stream;
+    void *stream = which <= UPLOAD_END    ? vision->upload_stream
+                   : which <= NETWORK_END ? vision->stream
+                                          : vision->post_stream;
     return ingot_event_record(vision->device, slot->marks[which], stream, error);
 }
 
@@ -74,6 +74,7 @@ ingot_status ig_vision_enqueue_slot(ingot_vision *vision, batch_slot *slot, slot
     const ingot_engine *device = vision->device;
     TRY(ig_vision_mark(vision, slot, UPLOAD_END, error));
     TRY(ig_vision_reserve(vision, &slot->results, slot->result_bytes, slot->result_bytes, error));
+    TRY(ig_vision_bind_slot_outputs(vision, (size_t)(slot - vision->slots), error));
 
     TRY(ingot_stream_wait(device, vision->stream, slot->marks[UPLOAD_END], error));
     TRY(ig_vision_mark(vision, slot, PRE_START, error));
@@ -81,13 +82,15 @@ ingot_status ig_vision_enqueue_slot(ingot_vision *vision, batch_slot *slot, slot
     TRY(ig_vision_mark(vision, slot, PRE_END, error));
     TRY(ingot_context_enqueue(vision->model.context, vision->stream, error));
     TRY(ig_vision_mark(vision, slot, NETWORK_END, error));
+
+    TRY(ingot_stream_wait(device, vision->post_stream, slot->marks[NETWORK_END], error));
+    TRY(ig_vision_mark(vision, slot, POST_START, error));
     TRY(ig_vision_fetch_outputs(vision, error));
     TRY(post(vision, slot, error));
     TRY(ig_vision_mark(vision, slot, POST_END, error));
-
-    TRY(ingot_stream_wait(device, vision->download_stream, slot->marks[POST_END], error));
-    TRY(ig_vision_mark(vision, slot, DOWNLOAD_START, error));
-    TRY(ingot_stream_copy(device, vision->download_stream, slot->results.host, slot->results.device,
+    if (!vision->model.outputs_by_slot)
+        TRY(ingot_stream_wait(device, vision->stream, slot->marks[POST_END], error));
+    TRY(ingot_stream_copy(device, vision->post_stream, slot->results.host, slot->results.device,
                           slot->result_bytes, INGOT_COPY_TO_HOST, error));
     return ig_vision_mark(vision, slot, DOWNLOAD_END, error);
 }
@@ -101,8 +104,8 @@ ingot_status ig_vision_await_slot(const ingot_vision *vision, const batch_slot *
     } stages[] = {{UPLOAD_START, &times->upload},
                   {PRE_START, &times->pre},
                   {PRE_END, &times->network},
-                  {NETWORK_END, &times->post},
-                  {DOWNLOAD_START, &times->download}};
+                  {POST_START, &times->post},
+                  {POST_END, &times->download}};
     for (size_t i = 0; i < COUNT(stages); i++) {
         ingot_event *const *marks = slot->marks + stages[i].start;
         double milliseconds;

@@ -29,6 +29,7 @@ typedef struct {
     bool sized_by_data;
     uint8_t *data; /* on the device */
     size_t bytes;
+    uint8_t *of_slots[SLOT_COUNT]; /* an output's `data` is one of these, unless sized by data */
 } model_tensor;
 
 typedef struct {
@@ -48,6 +49,7 @@ typedef struct {
     size_t output_count;
     int size[3];
     int stride; /* of which a letterbox's sides are multiples; 0 if the size never changes */
+    bool outputs_by_slot; /* so that a batch is post-processed beside the next one's network */
 } vision_model;
 
 /* A small network that runs before or after the model. */
@@ -72,8 +74,8 @@ typedef enum {
     PRE_START,
     PRE_END,
     NETWORK_END,
+    POST_START,
     POST_END,
-    DOWNLOAD_START,
     DOWNLOAD_END,
     MARK_COUNT
 } mark;
@@ -123,7 +125,7 @@ struct ingot_vision {
     side_step pre, post;
     const ingot_engine *device; /* pre's engine, since the caller may free the model's */
     bool gpu, told_of_refusal;
-    void *upload_stream, *stream, *download_stream;
+    void *upload_stream, *stream, *post_stream; /* the last also downloads */
     frame_copier *copier;
 
     bool darknet; /* whose own rules then scale the frames and choose the boxes */
@@ -167,6 +169,7 @@ static inline const char *origin(bool set, bool in_metadata)
 /* Settles the batch, the size and the shapes of the outputs. The fit must be known. */
 ingot_status ig_vision_open_model(ingot_vision *vision, const setting *from, ingot_error *error);
 ingot_status ig_vision_bind_model(ingot_vision *vision, ingot_error *error);
+ingot_status ig_vision_bind_slot_outputs(ingot_vision *vision, size_t slot, ingot_error *error);
 ingot_status ig_vision_shape_model(vision_model *model, size_t batch, const int *size,
                                    ingot_error *error);
 ingot_shape ig_vision_shape_of_input(const vision_model *model, size_t batch, const int *size);

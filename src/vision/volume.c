@@ -166,7 +166,7 @@ static ingot_status enqueue_step(ingot_vision *vision, const side_step *step, ba
     TRY(ig_vision_bind_sources(vision, step, 0, error));
     TRY(ingot_context_bind_output(step->context, 0, slot->results.device, slot->result_bytes,
                                   INGOT_MEMORY_DEVICE, error));
-    return ingot_context_enqueue(step->context, vision->stream, error);
+    return ingot_context_enqueue(step->context, vision->post_stream, error);
 }
 
 static ingot_status enqueue_labels(ingot_vision *vision, batch_slot *slot, ingot_error *error)

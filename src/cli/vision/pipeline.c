@@ -29,6 +29,13 @@ static int default_workers(void)
     return cores < MOST_DEFAULT_WORKERS ? cores : MOST_DEFAULT_WORKERS;
 }
 
+static bool writes_only_jpeg(const cli_job *job)
+{
+    for (size_t i = 0; i < job->sources.count; i++)
+        if (!job->sources.items[i].is_jpeg) return false;
+    return job->info->task != INGOT_TASK_SEGMENT;
+}
+
 /* Gives the stages their threads, and returns how many slots keep them all busy. */
 static size_t plan_threads(cli_job *job)
 {
@@ -39,11 +46,13 @@ static size_t plan_threads(cli_job *job)
     size_t pictures = sources->count - sources->video_count;
     bool draws = job->arguments->destination && !job->flags->no_pictures;
     /* Encoding a picture takes about half as long as decoding it, on the same cores. */
-    size_t decoders =
-        draws && !job->flags->workers ? (size_t)(2 * workers + 1) / 3 : (size_t)workers;
+    bool shares = draws && !job->flags->workers;
+    size_t decoders = shares ? (size_t)(2 * workers + 1) / 3 : (size_t)workers;
     if (pictures) job->decoders = (int)(pictures < decoders ? pictures : decoders);
     if (job->arguments->destination)
         job->writers = sources->video_count || pictures > (size_t)workers ? workers : job->decoders;
+    /* PNG is slow enough to need them all. */
+    if (shares && writes_only_jpeg(job)) job->writers = (job->decoders + 1) / 2 + 1;
     /* Two for each decoder, so that one slow picture does not stall the others. */
     return job->info->batch * (job->info->in_flight + 1) + 2 * (size_t)job->decoders +
            (size_t)job->writers + 1;

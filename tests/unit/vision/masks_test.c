@@ -48,6 +48,36 @@ static void masks_have_the_frames_sizes(void **state)
     FAILS(create(f, INGOT_TASK_SEGMENT), INGOT_INVALID_ARGUMENT, "set the fit");
 }
 
+/* Post-processing takes far longer than this model, whose next run must not overwrite its input. */
+static void expect_each_frames_own_mask(fixture *f)
+{
+    enum { SIDE = 96, PIXELS = SIDE * SIDE, FRAMES = 40, COLOURS = 3 };
+    static uint8_t pixels[COLOURS][PIXELS * 3];
+    for (int i = 0; i < COLOURS * PIXELS; i++) pixels[i % COLOURS][i] = 255;
+    ingot_frame frames[FRAMES];
+    for (int n = 0; n < FRAMES; n++)
+        frames[n] = (ingot_frame){pixels[n * n / 2 % 7 % COLOURS], .width = SIDE, .height = SIDE};
+    OK(create(f, INGOT_TASK_SEGMENT));
+    const ingot_vision_result *result;
+    OK(ingot_vision_run(f->vision, frames, FRAMES, &result, &err));
+    for (int n = 0; n < FRAMES; n++)
+        for (int i = 0; i < PIXELS; i++)
+            assert_ptr_equal(pixels[result->frames[n]->mask[i]], frames[n].data);
+}
+
+static void batches_in_flight_keep_their_own_outputs(void **state)
+{
+    fixture *f = *state;
+    make_identity(f, SHAPE(4, 3, 8, 8));
+    expect_each_frames_own_mask(f);
+
+    make_identity(f, SHAPE(4, 3, ANY, ANY));
+    add_metadata(f, "stride", "4");
+    OK(ingot_vision_options_set_fit(f->options, INGOT_FIT_LETTERBOX, &err));
+    OK(ingot_vision_options_set_size(f->options, 8, 8, 0, &err));
+    expect_each_frames_own_mask(f);
+}
+
 static void class_numbers_are_not_interpolated(void **state)
 {
     fixture *f = *state;
@@ -207,13 +237,10 @@ static void the_nearer_window_weighs_more(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(masks_have_the_frames_sizes),
-        TEST(class_numbers_are_not_interpolated),
-        TEST(one_channel_is_thresholded),
-        TEST(what_is_no_mask_is_refused),
-        TEST(labels_are_probabilities),
-        TEST(windows_cover_volumes_of_any_size),
-        TEST(intensities_are_of_the_whole_volume),
+        TEST(masks_have_the_frames_sizes),        TEST(batches_in_flight_keep_their_own_outputs),
+        TEST(class_numbers_are_not_interpolated), TEST(one_channel_is_thresholded),
+        TEST(what_is_no_mask_is_refused),         TEST(labels_are_probabilities),
+        TEST(windows_cover_volumes_of_any_size),  TEST(intensities_are_of_the_whole_volume),
         TEST(the_nearer_window_weighs_more),
     };
     return run_on_each_device(tests, IG_COUNT(tests));
