@@ -29,7 +29,7 @@ WITH_ASAN = ASAN_OPTIONS=detect_leaks=0 \
 compile = cmake -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --timeout 600
 
-.PHONY: all install deb setup demo test test-full test-arm test-threads test-gpu fuzz bench lint lint-format lint-python lint-tidy format clean
+.PHONY: all install deb setup demo test test-full test-arm test-x86 test-threads test-gpu fuzz bench lint lint-format lint-python lint-tidy format clean
 
 all:
 	$(call compile,build)
@@ -57,7 +57,7 @@ test: setup $(call needs,test)
 	INGOT_BUILD_DIR=build-asan $(PYTEST) -m 'not slow' tests/python
 	INGOT_BUILD_DIR=build-asan $(WITH_ASAN) $(PYTEST) -m 'not slow' tests/package
 
-test-full: test test-arm test-threads $(call needs,bench) $(call needs,tensorflow) $(call needs,cluster) $(OLD_NVRTC)
+test-full: test test-arm test-x86 test-threads $(call needs,bench) $(call needs,tensorflow) $(call needs,cluster) $(OLD_NVRTC)
 	$(call compile,build,$(CHECKED))
 	$(call ctest,build)
 	for card in 53 61 75; do INGOT_NVRTC=$(CURDIR)/$(OLD_NVRTC) \
@@ -71,6 +71,11 @@ test-arm:
 	@scripts/setup.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	$(call compile,build-arm,$(CHECKED) -DINGOT_PROGRAMS=OFF --toolchain cmake/aarch64.cmake)
 	cd build-arm && ctest -j $(JOBS) --output-on-failure -R harness_cpu
+
+# The harness on VNNI, AVX-512 and AMX, with plain loops for their instructions.
+test-x86: setup
+	cmake -B build $(CHECKED) --log-level=WARNING
+	if [ "$$(uname -m)" = x86_64 ]; then cmake --build build -j $(JOBS) --target run_emulated_harness; fi
 
 # Contexts that share an engine, and the vision pipelines' helpers, under ThreadSanitizer.
 test-threads: setup

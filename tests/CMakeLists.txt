@@ -31,6 +31,6 @@ else()
   set_tests_properties(media_video_test PROPERTIES DISABLED ON)
 endif()
 
-foreach(folder standin harness fuzz unit/common)
+foreach(folder standin harness emulation fuzz unit/common)
   add_subdirectory(${folder})
 endforeach()

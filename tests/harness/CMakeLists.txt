@@ -3,10 +3,12 @@ add_library(ingot_test_kit STATIC kit.c compare.c)
 target_include_directories(ingot_test_kit PUBLIC ..)
 target_link_libraries(ingot_test_kit PUBLIC ingot_graph)
 
-add_executable(ingot_harness main.c variant.c check_step.c run_trial.c report.c
+add_library(ingot_harness_objects OBJECT main.c variant.c check_step.c run_trial.c report.c
   cases_products.c cases_generated.c cases_composites.c cases_attention.c cases_vision.c
   cases_irregular.c cases_integers.c)
-target_link_libraries(ingot_harness PRIVATE ingot_engine ingot_test_kit)
+target_link_libraries(ingot_harness_objects PUBLIC ingot_engine ingot_test_kit)
+add_executable(ingot_harness)
+target_link_libraries(ingot_harness PRIVATE ingot_harness_objects)
 
 function(ingot_harness_test name environment)
   add_test(NAME harness_${name} COMMAND ingot_harness ${ARGN})
