@@ -1,6 +1,6 @@
 """Prints Ingot beside its peers on the benchmark networks, with each output's error.
 
-Exits with status 1 if an error bound or a target is missed. README.md describes the method.
+README.md describes the method and the exit status.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import on_cpu
 import on_gpu
 from results import INGOT, Row
 from targets import BUILD_GROUP, GROUPS, parse_cases
-from workloads import ZOO_DIR, announce
+from workloads import MISSED_STATUS, ZOO_DIR, announce
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -97,7 +97,9 @@ def main() -> int:
     else:
         on_gpu.compare(arguments.cases, arguments.builds, with_peers, table.show)
     announce("done")
-    return 1 if any(row.misses for row in table.rows) else 0
+    if any(row.failed for row in table.rows):
+        return 1
+    return MISSED_STATUS if any(row.misses for row in table.rows) else 0
 
 
 if __name__ == "__main__":

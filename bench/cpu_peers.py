@@ -21,8 +21,8 @@ import numpy as np
 
 from workloads import Array, BenchError
 
-SECONDS_A_ROUND = 0.6
-PAUSE_SECONDS = 0.2  # for a peer's threads to stop spinning
+SECONDS_A_ROUND = float(os.environ.get("INGOT_BENCH_SECONDS", "0.6"))
+PAUSE_SECONDS = SECONDS_A_ROUND / 3  # for a peer's threads to stop spinning
 
 Runner = Callable[[], Array]
 

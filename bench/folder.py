@@ -1,6 +1,6 @@
 """Times `ingot detect` on a folder of JPEGs against its slowest stage, and watches its memory.
 
-The exit status is 1 if it reaches under 80% of that stage's own rate, or if memory grows.
+It must reach 80% of that stage's own rate, and memory must not grow.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from workloads import BUILD_DIR, DATA_DIR, execute
+from workloads import BUILD_DIR, DATA_DIR, MISSED_STATUS, execute
 
 INGOT, CODEC = BUILD_DIR / "ingot", BUILD_DIR / "bench/bench_codec"
 TARGET = 0.8
@@ -127,7 +127,7 @@ def main() -> int:
         if arguments.frames >= 10:
             met.append(measure_memory(setup, arguments.frames))
     print("met" if all(met) else "MISSED")
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED_STATUS
 
 
 if __name__ == "__main__":

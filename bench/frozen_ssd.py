@@ -15,7 +15,7 @@ import numpy as np
 
 import graph_def
 from graph_def import Node
-from workloads import BUILD_DIR, DATA_DIR, Array, BenchError, execute
+from workloads import BUILD_DIR, DATA_DIR, MISSED_STATUS, Array, BenchError, execute
 
 INGOT = BUILD_DIR / "ingot"
 OUTPUTS = ["detection_boxes", "detection_classes", "detection_scores", "num_detections"]
@@ -151,10 +151,10 @@ def main() -> int:
                 for batch in (1, 64) if args.device == "cuda" else (1,):
                     misses += measure(whole, network, batch, args.device, args.layers)
             except (BenchError, OSError) as error:
-                misses.append(f"{graph}: {error}")
+                sys.exit(f"{graph}: {error}")
     for miss in misses:
         print("MISS", miss)
-    return 1 if misses else 0
+    return MISSED_STATUS if misses else 0
 
 
 if __name__ == "__main__":

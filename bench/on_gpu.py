@@ -143,7 +143,7 @@ def check_bits(trial: Trial) -> None:
     with trial.row.catching():
         trial.row.same_bits = trial.engine.repeats_benched_output()
         if not trial.row.same_bits:
-            trial.row.misses.append("two runs give different bits")
+            trial.row.fail("two runs give different bits")
 
 
 @contextlib.contextmanager
@@ -172,7 +172,7 @@ def measure_together(trials: list[Trial], with_peers: bool, show: Callable[[Row]
             if has_reference(trial.case.workload):  # else judging would make one, on the GPU
                 verdicts.append(judges.submit(judge_and_show, trial))
             else:
-                trial.row.misses.append("PyTorch gave no reference; its message is above")
+                trial.row.fail("PyTorch gave no reference; its message is above")
                 verdicts.append(judges.submit(show, trial.row))
         for verdict in verdicts:
             verdict.result()

@@ -1,4 +1,4 @@
-"""What a call from Python adds to the C API's own time. Exits with status 1 if that is too much."""
+"""What a call from Python adds to the C API's own time."""
 
 import ctypes
 import statistics
@@ -7,7 +7,7 @@ import timeit
 
 import numpy as np
 
-from workloads import BENCH_DIR
+from workloads import BENCH_DIR, MISSED_STATUS
 
 MOST_MICROSECONDS = 20
 CALLS, ROUNDS = 2000, 15
@@ -29,7 +29,7 @@ def main() -> int:
         assert (y == 2).all()
         added.append(in_python - in_c)
     print(f"a call adds {statistics.median(added):.1f} µs to the C API's {in_c:.2f}")
-    return statistics.median(added) >= MOST_MICROSECONDS
+    return 0 if statistics.median(added) < MOST_MICROSECONDS else MISSED_STATUS
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Row:
     same_bits: bool | None = None
     versions: dict[str, object] = field(default_factory=dict)
     misses: list[str] = field(default_factory=list)
+    failed: bool = False  # it did not run, or its output is wrong
     bench: dict[str, Any] = field(default_factory=dict)  # of `ingot bench --profile --json`
 
     @contextlib.contextmanager
@@ -43,7 +44,11 @@ class Row:
         try:
             yield
         except Exception as error:  # whatever it is, the other workloads must not be lost
-            self.misses.append(f"{type(error).__name__}: {error}")
+            self.fail(f"{type(error).__name__}: {error}")
+
+    def fail(self, cause: str) -> None:
+        self.misses.append(cause)
+        self.failed = True
 
     def judge_limit(self, what: str, value: float | None, most: float | None, unit: str) -> None:
         if value is not None and most is not None and value > most:
@@ -52,7 +57,7 @@ class Row:
     def judge_error(self, error: float, bound: float) -> None:
         self.error, self.bound = error, bound
         if not error <= bound:
-            self.misses.append("the error is over the bound, so the time does not count")
+            self.fail("the error is over the bound, so the time does not count")
 
     def judge_speed(self, peer_ms: float, target: float | None) -> None:
         if self.misses or not self.ingot_ms:

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+enum { EXIT_MISSED = 3 };
 enum { ROUNDS = 21, RUNS_A_SAMPLE = 5 };
 static const double most_change_ms = 1, most_slowdown = 1.1, most_difference = 0.01;
 
@@ -162,7 +163,8 @@ static bool compare_at(runner *ranged, runner *fixed, int64_t batch)
     printf("weights     %zu bytes, and %zu in the fixed engine\n",
            ingot_engine_get_info(ranged->engine)->weight_bytes,
            ingot_engine_get_info(fixed->engine)->weight_bytes);
-    return ratio < most_slowdown && off < most_difference;
+    if (!(off < most_difference)) exit(EXIT_FAILURE);
+    return ratio < most_slowdown;
 }
 
 int main(int count, char **words)
@@ -188,5 +190,5 @@ int main(int count, char **words)
     close_runner(&fixed);
     ingot_options_free(options);
     ingot_network_free(network);
-    return !met;
+    return met ? 0 : EXIT_MISSED;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <time.h>
 
+enum { EXIT_MISSED = 3 };
 enum { WIDTH = 1920, HEIGHT = 1080, FRAME_BYTES = WIDTH * HEIGHT * 3 };
 /* More frames than a cache holds. */
 enum { FRAME_COUNT = 32, MAX_BATCH = FRAME_COUNT, CANDIDATES = 200, CANDIDATE_ROOM = 4096 };
@@ -25,7 +26,7 @@ static void must(ingot_status status, const char *call)
 {
     if (status == INGOT_OK) return;
     fprintf(stderr, "%.*s: %s\n", (int)strcspn(call, "("), call, error.message);
-    exit(2);
+    exit(EXIT_FAILURE);
 }
 
 static double seconds_now(void)
@@ -98,7 +99,7 @@ static void make_frames(bench *b)
     size_t bytes = b->frame_count * FRAME_BYTES;
     if (!(b->pageable = malloc(bytes))) {
         perror("malloc");
-        exit(2);
+        exit(EXIT_FAILURE);
     }
     for (size_t i = 0; i < b->frame_count; i++)
         paint(b->pageable + i * FRAME_BYTES, (uint32_t)i + 1);
@@ -280,5 +281,5 @@ int main(int argc, char **argv)
     ingot_device_free(b.engine, b.device);
     ingot_engine_free(b.engine);
     free(b.pageable);
-    return !met;
+    return met ? 0 : EXIT_MISSED;
 }

@@ -1,6 +1,6 @@
 """Times reading a full-size U-Net's .wts file, running it beside its ONNX export, and refitting.
 
-The exit status is 1 if a target is missed.
+The exit status is 3 if a target is missed.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from workloads import BUILD_DIR, Workload, execute, exported_model
+from workloads import BUILD_DIR, MISSED_STATUS, Workload, execute, exported_model
 
 MOST_READ_SECONDS, MOST_SLOWDOWN, MOST_REFIT_SECONDS = 2, 1.03, 1
 Shapes = Iterator[tuple[str, tuple[int, ...]]]
@@ -103,7 +103,7 @@ def main() -> None:
             time_running(Path(name), device, arguments.rounds),
             time_refitting(Path(name), device),
         ]
-    sys.exit(not all(met))
+    sys.exit(0 if all(met) else MISSED_STATUS)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ ZOO_DIR = Path(os.environ.get("INGOT_ZOO_DIR", BUILD_DIR / "zoo")).resolve()
 DATA_DIR = Path(os.environ.get("INGOT_DATA_DIR", BENCH_DIR.parents[1] / "shared" / "data"))
 CORES = len(os.sched_getaffinity(0))
 TIMEOUT_SECONDS = 1800
+MISSED_STATUS = 3  # all ran and was right, but a target was missed
 STARTED = time.monotonic()
 
 ITEM_SHAPES: dict[str, tuple[int, ...]] = {

@@ -16,7 +16,7 @@ check() {
   local name=$1 started=$SECONDS
   shift
   if "$@" >"$logs/$name.log" 2>&1; then
-    echo "passed: $name in $((SECONDS - started)) s: $(tail -n 1 "$logs/$name.log")"
+    echo "passed: $name in $((SECONDS - started)) s: $(grep -v "^=========" "$logs/$name.log" | tail -n 1)"
   else
     printf '%s\nFAILED: %s\n' "$(cat "$logs/$name.log")" "$name"
     echo "$name" >>"$logs/failed"

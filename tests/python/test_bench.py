@@ -42,6 +42,7 @@ def test_a_time_counts_only_within_the_bound(error, peer_ms, ratio, miss):
     row.judge_error(error, bound=0.2)
     row.judge_speed(peer_ms, target=1)
     assert row.ratio == ratio
+    assert row.failed == (miss == "error")
     assert [miss in text for text in row.misses] == ([True] if miss else [])
 
 

@@ -13,13 +13,14 @@ import pytest
 from onnx import helper, numpy_helper
 
 import cli_models as models
+import support
 import vision_support
 import weights_support
-from support import BUILD_DIR, ROOT
+import workloads
+from doc_pages import PAGES, blocks, commands, name_of
+from support import BUILD_DIR, DEVICE_NAMES, ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "bench/README.md", *sorted(ROOT.glob("docs/*.md"))]
-# What a test cannot run: the suites themselves, and what needs a card.
-NOT_RUN = re.compile(r"make |scripts/setup|build-asan|\.venv/|pytest|\bcuda\b|compare\.py|^#")
+FROM_THE_CHECKOUT = "Makefile", "pyproject.toml", "bench", "examples", "include", "scripts", "tests"
 PROGRAMS = {
     "ingot-batch": "cluster.batch",
     "ingot-serve": "cluster.serve",
@@ -27,19 +28,15 @@ PROGRAMS = {
 }
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
-
-
 def pages_with(language):
     return pytest.mark.parametrize(
         "page",
         [page for page in PAGES if blocks(page, language)],
-        ids=lambda page: str(page.relative_to(ROOT)),
+        ids=name_of,
     )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_what_a_page_names_exists(page):
     text, headers = (
         page.read_text(),
@@ -56,8 +53,6 @@ def test_what_a_page_names_exists(page):
         assert name in headers, name
     for script in re.findall(r"(?<![\w/])(?:bench|scripts|tests/python)/\w+\.(?:py|sh)", text):
         assert (ROOT / script).exists(), script
-    for target in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.M):
-        assert f"\n{target}:" in (ROOT / "Makefile").read_text(), target
 
 
 def classifier(folder, source):
@@ -111,6 +106,9 @@ def stage_weights(folder):
     torch = pytest.importorskip("torch")
     yolo = weights_support.tiny_yolo_weights(weights_support.yolo_modules())
     (folder / "yolov5s.wts").write_text(weights_support.wts_text(yolo))
+    (folder / "WTS").symlink_to("yolov5s.wts")
+    (folder / "IMAGE").symlink_to("me.jpg")
+    (folder / "DIRECTORY").symlink_to("photos")
     (folder / "unet.wts").write_text(weights_support.wts_text(weights_support.unet_weights()))
     for name in ("yolov5s.pt", "MODEL.pth"):
         torch.save(torch.nn.Linear(2, 2).state_dict(), folder / name)
@@ -121,7 +119,9 @@ def desk(page, data, tmp_path):
     """A folder like a checkout's, and a function that runs a program there."""
     for name, target in {
         "build": BUILD_DIR,
-        **{n: ROOT / n for n in ("bench", "examples", "include", "scripts")},
+        "build-asan": BUILD_DIR,
+        ".venv": sys.prefix,
+        **{name: ROOT / name for name in FROM_THE_CHECKOUT},
     }.items():
         (tmp_path / name).symlink_to(target)
     stage_pictures(tmp_path, data)
@@ -147,9 +147,10 @@ def desk(page, data, tmp_path):
         "PATH": ":".join(map(str, folders)),
         "PYTHONPATH": str(ROOT / "python"),
         "INGOT_BUILD_DIR": str(BUILD_DIR),
+        "MAKEFLAGS": f"PYTHON={sys.executable} PREBUILT=1",
     }
 
-    def run(*words, until=None):
+    def run(*words, until=None, may_miss=False):
         with subprocess.Popen(
             words,
             cwd=tmp_path,
@@ -163,21 +164,70 @@ def desk(page, data, tmp_path):
                 printed += line
                 if until and until in line:
                     process.send_signal(signal.SIGTERM)
-        assert process.returncode == 0, f"{words}\n{printed}"
+        missed = workloads.MISSED_STATUS  # speed is not for a test to judge
+        only_missed = process.returncode == missed or printed.endswith(f"] Error {missed}\n")
+        assert process.returncode == 0 or (may_miss and only_missed), f"{words}\n{printed}"
+        return printed
 
     return run
 
 
 @pytest.mark.slow
-@pages_with("sh")
+@pytest.mark.parametrize("page", [page for page in PAGES if commands("plain", [page])], ids=name_of)
 def test_commands(page, desk):
     if page.name == "serving.md":
         pytest.importorskip("ray")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = str(spare.getsockname()[1])
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        if not NOT_RUN.search(line):
-            desk("bash", "-c", line.replace("8000", port), until="listening on")
+    for command in commands("plain", [page]):
+        desk("bash", "-c", command.replace("8000", port), until="listening on")
+
+
+def stage_small_zoo(folder):
+    """One strided convolution stands in for each network."""
+    folder.mkdir()
+    for name in (*workloads.ITEM_SHAPES, *workloads.TRAINED):
+        _, channels, *sides = workloads.Workload(name, 1).shape
+        weights = numpy_helper.from_array(models.random(8, channels, *[1] * len(sides)), "w")
+        layer = helper.make_node("Conv", ["input", "w"], ["y"], strides=[16] * len(sides))
+        x = models.tensor("input", ("batch", channels, *sides))
+        y = models.tensor("y", ("batch", 8, *(-(-side // 16) for side in sides)))
+        models.save(folder, [layer], [x], [y], [weights]).rename(folder / f"{name}.onnx")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", commands("benchmark"))
+@pytest.mark.parametrize("page", [ROOT / "bench/README.md"], ids=name_of)
+def test_benchmarks(command, desk, tmp_path):
+    if "cuda" in DEVICE_NAMES:
+        pytest.skip("they would take the card, whose peers need the real networks")
+    stage_small_zoo(tmp_path / "zoo")
+    settings = f"INGOT_ZOO_DIR={tmp_path}/zoo", "INGOT_BENCH_SECONDS=0"
+    printed = desk("env", *settings, "bash", "-c", command, may_miss=True)
+    assert re.search(r"\d\.\d", printed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", commands("card"))
+@pytest.mark.parametrize("page", [ROOT / "bench/README.md"], ids=name_of)
+def test_commands_for_a_card(command, desk, tmp_path):
+    if "cuda" not in DEVICE_NAMES:
+        pytest.skip("it needs a card")
+    for name in ("resnet50", "yolov5l"):
+        (tmp_path / f"{name}.onnx").symlink_to(workloads.exported_model(name))
+    printed = desk("bash", "-c", command, may_miss=True)
+    print(command, printed, sep="\n")
+    assert re.search(r"\d\.\d|\d passed", printed)
+
+
+@pytest.mark.parametrize("command", commands("suite"))
+def test_commands_that_start_tests(command):
+    """They would start this one too, so they only list their work."""
+    if command == ".ci/run":
+        command = f"bash -n {command}"
+    env = {"MAKEFLAGS": "n", "PYTEST_ADDOPTS": "--collect-only -p no:cacheprovider"}
+    command = command.replace("pytest", f"{sys.executable} -m pytest")
+    support.succeeded(support.execute("bash", "-c", f"cd {ROOT} && {command}", env=env))
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 """Each way to install Ingot runs a model, from an empty folder outside the checkout."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from doc_pages import commands
 from support import BUILD_DIR, ROOT
 
 pytestmark = pytest.mark.slow
@@ -47,14 +49,34 @@ def check_programs(folder, cwd):
     assert "can be read and written" in run(folder / "ingot", "doctor", cwd=cwd)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_python_package(tmp_path, source):
+@pytest.fixture
+def checkout(tmp_path):
+    """A clean one, with the changes that are not yet committed."""
+    folder = tmp_path / "checkout"
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def test_the_documented_ways_to_build(checkout, tmp_path):
+    """Nothing is installed into the system."""
+    for command in commands("checkout"):
+        command = command.replace("apt install", "apt install --simulate")
+        command = command.replace("make install", f"make install DESTDIR={tmp_path}/root")
+        run("env", f"MAKEFLAGS=PYTHON={sys.executable}", "bash", "-c", command, cwd=checkout)
+    assert (checkout / "build/demo/shapes.png").is_file()
+    check_programs(tmp_path / "root/usr/local/bin", tmp_path)
+
+
+@pytest.mark.parametrize("command", commands("pip"))
+def test_the_python_package(checkout, tmp_path, command):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    python, wanted = tmp_path / "venv/bin/python", f"git+file://{ROOT}"
-    if source == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", ROOT, cwd=tmp_path)
-        (wanted,) = tmp_path.glob("ingot_rt-*-py3-none-linux_*.whl")
-    run(python, "-m", "pip", "install", wanted, cwd=tmp_path)
+    python = tmp_path / "venv/bin/python"
+    run(python, "-m", *command.replace("URL", f"file://{ROOT}").split(), cwd=checkout)
+    for wheel in checkout.glob("ingot_rt-*-py3-none-linux_*.whl"):
+        run(python, "-m", "pip", "install", wheel, cwd=tmp_path)
     assert run(python, "-c", PROGRAM, cwd=tmp_path).startswith(f"(1, 4, 36, 36) {tmp_path}")
     check_programs(python.parent, tmp_path)
     assert "--workers" in run(python.with_name("ingot-batch"), "--help", cwd=tmp_path)
