@@ -119,6 +119,22 @@ static void residual(kit *k, const test_case *self)
     kit_finish_inside(k, kit_relu(k, ig_binary(k->b, IG_ADD, kit_pointwise(k, x, 24), x)));
 }
 
+static ig_value *hard_swish(kit *k, ig_value *x)
+{
+    ig_value *gate = kit_with(k, IG_MIN, kit_relu(k, kit_with(k, IG_ADD, x, 0.5)), 1);
+    return ig_binary(k->b, IG_MUL, x, gate);
+}
+
+static void hard_swishes(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *x = kit_input(k, k->real, "?2 88 ?7 ?9");
+    x = hard_swish(k, kit_pointwise(k, x, 88));
+    ig_value *y = hard_swish(k, ig_binary(k->b, IG_ADD, kit_pointwise(k, x, 88), x));
+    kit_conv depthwise = {88, {.taps = {5}}, .groups = 88};
+    kit_finish_inside(k, hard_swish(k, kit_convolve(k, y, &depthwise)));
+}
+
 static void silu_then_residual(kit *k, const test_case *self)
 {
     (void)self;
@@ -246,6 +262,7 @@ static void narrow_model(kit *k, const test_case *self)
 
 static const test_case fusions[] = {
     {"epilogue residual", FP32 | TF32 | FP16 | SMALL, residual},
+    {"epilogue hard swish", FP32 | FP16, hard_swishes},
     {"epilogue silu and residual", FP16, silu_then_residual},
     {"epilogue gelu", FP16, gelu},
     {"epilogue depthwise residual", FP16, depthwise_residual},

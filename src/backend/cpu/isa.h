@@ -49,8 +49,8 @@ struct ig_operation {
 typedef struct {
     ingot_dtype dtype, residual_dtype; /* FP32, BF16 or bytes */
     int64_t bytes, residual_bytes;     /* of an element; 0 without a residual */
-    bool is_simple;                    /* FP32 throughout, and at most a residual, then a clamp */
-    bool adds_last;                    /* the residual comes after the activation */
+    bool is_simple; /* FP32 throughout, and at most a residual, then a clamp or a gate by one */
+    bool adds_last; /* the residual comes after the activation */
     ig_activation activation;
     ig_activation dequantize, quantize; /* for a residual of bytes, and for such results */
 } ig_finish;

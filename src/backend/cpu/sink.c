@@ -61,7 +61,8 @@ static bool match_finish(ig_matrix_job *job)
     if (!ends_in_sum) peel_residual(job, &top);
     finish->adds_last = ends_in_sum && activates;
     finish->is_simple = dtype == INGOT_FLOAT32 && !finish->adds_last &&
-                        finish->activation.kind <= IG_FUSED_CLAMP &&
+                        (finish->activation.kind <= IG_FUSED_CLAMP ||
+                         finish->activation.kind == IG_FUSED_CLAMP_GATE) &&
                         (!job->residual || finish->residual_dtype == INGOT_FLOAT32);
     return top->instr.op == IG_ACC && has_rows(&job->job.output, &job->job.space, of_bytes);
 }

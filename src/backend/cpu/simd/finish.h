@@ -107,7 +107,9 @@ static void finish_rows(const ig_destination *shared, const float *sums, int64_t
             (sums)[r][v] += load_as(INGOT_FLOAT32, (to).residual + r * (to).residual_stride,       \
                                     v * LANES, count);                                             \
         }                                                                                          \
-        if (bounds->kind) {                                                                        \
+        if (bounds->kind == IG_FUSED_CLAMP_GATE) {                                                 \
+            EACH_SUM(r, v)(sums)[r][v] = clamp_gated((sums)[r][v], bounds);                        \
+        } else if (bounds->kind) {                                                                 \
             EACH_SUM(r, v)(sums)[r][v] = clamped((sums)[r][v], bounds);                            \
         }                                                                                          \
         EACH_SUM(r, v)                                                                             \
