@@ -147,7 +147,7 @@ def desk(page, data, tmp_path):
         "PATH": ":".join(map(str, folders)),
         "PYTHONPATH": str(ROOT / "python"),
         "INGOT_BUILD_DIR": str(BUILD_DIR),
-        "MAKEFLAGS": f"PYTHON={sys.executable} PREBUILT=1",
+        "MAKEFLAGS": f"--no-print-directory PYTHON={sys.executable} PREBUILT=1",
     }
 
     def run(*words, until=None, may_miss=False):
