@@ -200,6 +200,25 @@ static void fetch(kit *k, const test_case *self)
     kit_output(k, ig_map(&e, ig_expr_fetch(&e, table, at), &type));
 }
 
+/* Shifted coordinates, which stay inside the table or run over either of its ends. */
+static void fetch_shifted(kit *k, const test_case *self)
+{
+    (void)self;
+    ig_value *table = kit_input(k, k->real, "?9 ?40");
+    const ig_type type = {k->real, 2, {kit_dim(k, 5), kit_dim(k, 24)}};
+    for (int shift = -3; shift <= 18; shift += 7) {
+        ig_expr e = {.b = k->b};
+        ig_reg at[2];
+        for (int axis = 0; axis < 2; axis++)
+            at[axis] = ig_expr_with(
+                &e, IG_ADD, ig_expr_coord(&e, shift % 2 ? INGOT_INT32 : INGOT_INT64, axis), shift);
+        kit_output(k, ig_map(&e, ig_expr_fetch(&e, table, at), &type));
+    }
+    ig_expr e = {.b = k->b};
+    ig_reg diagonal[] = {ig_expr_coord(&e, INGOT_INT32, 0), ig_expr_coord(&e, INGOT_INT32, 0)};
+    kit_output(k, ig_map(&e, ig_expr_fetch(&e, table, diagonal), &type));
+}
+
 static void shape_as_output(kit *k, const test_case *self)
 {
     (void)self;
@@ -218,6 +237,7 @@ static const test_case movements[] = {
     {"map slices and flips", FP16, slices_and_flips},
     {"map channel shuffle", FP16, channel_shuffle},
     {"map fetch", FP16, fetch},
+    {"map fetch shifted", FP32, fetch_shifted},
     {"map shape as output", FP32, shape_as_output},
 };
 const case_table movement_cases = CASE_TABLE(movements);
@@ -253,6 +273,7 @@ static const reduce_case reductions[] = {
     {{"reduce sum outer", FP32 | FP16, reduce}, "?67 ?40", IG_REDUCE_SUM, 1, 0},
     {{"reduce sum long", FP32 | BF16, reduce}, "3 ?50021", IG_REDUCE_SUM, 2, 0},
     {{"reduce sum long outer", FP32, reduce}, "?9001 8", IG_REDUCE_SUM, 1, 0},
+    {{"reduce sum in parts", FP32, reduce}, "?2 ?1500 50", IG_REDUCE_SUM, 2, 0},
     {{"reduce sum apart", FP32, reduce}, "?4 5 ?6 7", IG_REDUCE_SUM, 5, 0},
     {{"reduce sum of nothing", FP32, reduce}, "?4 ?0", IG_REDUCE_SUM, 2, 0},
     {{"reduce sum int64", FP32, reduce}, "?5 ?300", IG_REDUCE_SUM, 2, INGOT_INT64},

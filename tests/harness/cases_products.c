@@ -73,6 +73,17 @@ static const conv_case convs[] = {
     {{"conv 2 groups", FP16, inner}, "?1 128 ?6 ?7", {64, WINDOW(.taps = {3}), .groups = 2}},
     {{"conv 8 groups", FP32 | FP16, inner}, "?2 32 ?7 ?6", {32, WINDOW(.taps = {3}), .groups = 8}},
     {{"conv odd groups", FP32, inner}, "?2 15 ?7 ?6", {21, WINDOW(.taps = {3}, .stride = {2}), .groups = 3}},
+    {{"conv 1x1 of 8", FP32, inner}, "?2 8 ?23 ?27", {8, WINDOW(.taps = {1})}},
+    {{"conv 1x1 of 3 to 4", FP32, inner}, "?1 3 ?7 ?19", {4, WINDOW(.taps = {1})}},
+    {{"conv 1x1 of 2 to 1", FP32, last}, "?3 2 ?9 ?11", {1, WINDOW(.taps = {1})}},
+    {{"conv 1x1 of 5 as output", FP32, last}, "?2 5 ?6 ?9", {3, WINDOW(.taps = {1})}},
+    {{"conv 1x1 of 4 stride 2", FP32, inner}, "?2 4 ?6 ?9", {4, WINDOW(.stride = {2})}},
+    {{"depthwise long rows", FP16, inner}, "?2 40 ?3 ?35", {40, WINDOW(.taps = {3}), .groups = 40}},
+    {{"depthwise long rows of 8", FP32, inner}, "?1 8 ?4 ?50", {8, WINDOW(.taps = {5}, .stride = {2}), .groups = 8}},
+    {{"depthwise long rows as output", FP32, last}, "?1 19 ?2 ?33", {19, WINDOW(.taps = {5}), .groups = 19}},
+    {{"depthwise of many channels", FP16 | HEAVY, inner}, "1 1100 2 20", {1100, WINDOW(.taps = {3}), .groups = 1100}},
+    {{"depthwise in the padding", FP32, inner}, "?1 16 ?2 ?3",
+     {16, WINDOW(.taps = {3}, PADDED, .before = {4, 13}, .after = {3, 21}), .groups = 16}},
     {{"depthwise 3x3", EVERY | SMALL, inner}, "?2 24 ?7 ?6", {24, WINDOW(.taps = {3}), .groups = 24}},
     {{"depthwise 5x5 stride 2", FP32 | FP16, inner}, "?1 72 ?15 ?18", {72, WINDOW(.taps = {5}, .stride = {2}), .groups = 72}},
     {{"depthwise large", FP32 | FP16, inner}, "?2 20 45 ?81", {20, WINDOW(.taps = {3}, .stride = {2}, .dilation = {2, 1}), .groups = 20}},
@@ -157,6 +168,20 @@ static void depthwise_residual(kit *k, const test_case *self)
     ig_value *x = features(k);
     ig_value *y = kit_convolve(k, x, &(kit_conv){24, WINDOW(.taps = {3}), .groups = 24});
     kit_finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, y), x));
+}
+
+/* Residuals that are finished in registers, and those that are not. */
+static void thin_residuals(kit *k, const test_case *self)
+{
+    (void)self;
+    for (int channels = 2; channels <= 16; channels *= 2) {
+        ig_value *x =
+            kit_relu(k, kit_pointwise(k, kit_input(k, INGOT_FLOAT32, "?2 3 ?3 ?29"), channels));
+        kit_conv depthwise = {channels, WINDOW(.taps = {3}), .groups = channels};
+        x = kit_relu(k, ig_binary(k->b, IG_ADD, kit_pointwise(k, x, channels), x));
+        x = ig_binary(k->b, IG_ADD, kit_convolve(k, x, &depthwise), x);
+        kit_finish_inside(k, ig_binary(k->b, IG_ADD, silu(k, kit_pointwise(k, x, channels)), x));
+    }
 }
 
 /* A slope for each channel, then a gate for each picture and channel. */
@@ -266,6 +291,7 @@ static const test_case fusions[] = {
     {"epilogue silu and residual", FP16, silu_then_residual},
     {"epilogue gelu", FP16, gelu},
     {"epilogue depthwise residual", FP16, depthwise_residual},
+    {"epilogue thin residuals", FP32 | BF16, thin_residuals},
     {"epilogue per channel", FP32 | FP16, per_channel},
     {"epilogue coordinates", FP16, coordinates},
     {"epilogue whole sums", EVERY | EXACT, whole_sums},

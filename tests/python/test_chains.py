@@ -34,7 +34,9 @@ def check(cpu, m, folder):
 @pytest.mark.parametrize(
     ("shape", "stride", "filters"),
     [
-        ([2, 16, 48, 48], 1, 40),  # neighbouring pixels are joined
+        ([2, 16, 48, 48], 1, 40),
+        ([1, 4, 128, 128], 1, 4),  # neighbouring pixels are joined
+        ([1, 8, 130, 131], 1, 7),  # a vector of the pointwise layer holds several pixels
         ([2, 24, 101, 83], 2, 19),
         ([1, 260, 59, 61], 1, 200),  # the weights do not stay in the cache
         ([1, 1030, 29, 31], 1, 32),  # more channels than a block has

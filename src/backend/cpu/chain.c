@@ -83,7 +83,7 @@ void ig_run_chain(const void *first, const void *second)
     chain_job chain = {.depthwise = first, .pointwise = second};
     const ig_matrix_job *a = &chain.depthwise->matrix, *b = chain.pointwise;
     chain.joined = b->matrix.rows / a->matrix.rows;
-    chain.band = ig_conv_block_rows(&b->job) / chain.joined;
+    chain.band = ig_whole_strips(chain.depthwise, ig_conv_block_rows(&b->job) / chain.joined);
     int64_t fewest_bands = FEWEST_BANDS_A_THREAD * (int64_t)a->job.kernel->cpu->device.threads;
     if (!a->is_direct || a->residual || !chain.band || a->matrix.rows / chain.band < fewest_bands) {
         ig_run_job(&a->job);

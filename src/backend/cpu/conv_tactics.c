@@ -2,6 +2,7 @@
 
 #include "backend/cpu/taps.h"
 #include "backend/cpu/winograd.h"
+#include "backend/cpu/words.h"
 
 #include <math.h>
 
@@ -60,10 +61,11 @@ bool ig_tactic_suits(const ig_step *step, int tactic)
     const ig_node *node = step->node;
     if (tactic == IG_USUAL) return true;
     if (tactic < 0 || tactic >= IG_CONV_TACTICS || node->op != IG_OP_CONV ||
-        node->conv.groups != 1 || node->conv.transposed ||
-        node->inputs[0]->type.dtype != INGOT_FLOAT32)
+        node->conv.groups != 1 || node->conv.transposed)
         return false;
-    return tactic == IG_PLANAR ? suits_planar(step) : suits_winograd(step);
+    const ingot_dtype dtype = node->inputs[0]->type.dtype;
+    if (tactic == IG_PLANAR) return dtype == INGOT_FLOAT32 && suits_planar(step);
+    return (dtype == INGOT_FLOAT32 || dtype == INGOT_BFLOAT16) && suits_winograd(step);
 }
 
 const ig_family *ig_conv_family_for(const ig_step *step, int tactic)
@@ -112,8 +114,9 @@ static double cost_of_usual(const ig_isa *isa, const ig_step *step, const int64_
 {
     int64_t taps = ig_window_taps(&step->node->conv.window);
     double pixels = tiles_of(step, dim_values, 0, 1);
-    return cost_of_product(isa, step, pixels, taps * channels_of(step)) +
-           pixels * (double)taps * cost_of_a_tap;
+    const ig_word_isa *words = ig_words_for(isa, step);
+    int64_t depth = taps * (words ? ig_group_words(words, step) : channels_of(step));
+    return cost_of_product(isa, step, pixels, depth) + pixels * (double)taps * cost_of_a_tap;
 }
 
 static double cost_of_planar(const ig_isa *isa, const ig_step *step, const int64_t *dim_values)
@@ -149,6 +152,8 @@ ig_conv_tactic ig_best_tactic(const ig_isa *isa, const ig_step *step, const int6
     const double margin = 1.15;
     ig_conv_tactic best = IG_USUAL;
     double least = INFINITY;
+    const ig_word_isa *words = ig_words_for(isa, step);
+    if (words && words->panels.multiply_squares) return best; /* no vector comes near */
     for (ig_conv_tactic tactic = IG_PLANAR; tactic < IG_CONV_TACTICS; tactic++) {
         if (!ig_tactic_suits(step, (int)tactic)) continue;
         if (best == IG_USUAL) least = cost_of_usual(isa, step, dim_values);

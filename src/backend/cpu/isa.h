@@ -32,8 +32,8 @@ typedef struct {
 typedef struct ig_operation ig_operation;
 
 /* Tiles are of held types, with column strides of 0 or 1. `out` may be the first argument. */
-typedef void (*ig_operation_fn)(const ig_operation *operation, ig_tile out, const ig_tile *args,
-                                ig_extent size);
+typedef void (*ig_operation_fn)(const ig_operation *operation, const ig_tile *out,
+                                const ig_tile *args, ig_extent size);
 
 struct ig_operation {
     ig_operation_fn run;
@@ -49,7 +49,7 @@ struct ig_operation {
 typedef struct {
     ingot_dtype dtype, residual_dtype; /* FP32, BF16 or bytes */
     int64_t bytes, residual_bytes;     /* of an element; 0 without a residual */
-    bool is_simple; /* FP32 throughout, and at most a residual, then a clamp or a gate by one */
+    bool is_simple; /* at most a residual of the results' type, then a clamp or a gate by one */
     bool adds_last; /* the residual comes after the activation */
     ig_activation activation;
     ig_activation dequantize, quantize; /* for a residual of bytes, and for such results */
@@ -154,6 +154,40 @@ typedef struct {
     size_t (*square_scratch_bytes)(int64_t taps, int64_t depth);
 } ig_panels;
 
+/* Pixels of at most half a vector of channels, times as few filters. Pixels lie end to end, as do
+ * the rows of the destination. */
+typedef struct {
+    const float *pixels;
+    const float *panel; /* one vector wide: the biases, then a row for each channel */
+    int64_t count, channels, filters;
+    ig_destination to;
+} ig_narrow_block;
+
+/* X(taps, stride) along the last axis. */
+#define IG_STRIP_SHAPES(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1)
+#define IG_STRIP_SHAPE_COUNT 5
+#define IG_MAX_STRIP_TAPS 7
+#define IG_MAX_STRIP_LINES 27
+#define IG_STRIP_RESULTS 8 /* that are computed at once */
+
+/* Results of a depthwise layer that follow one another along the last axis. */
+typedef struct {
+    /* Each row of the input that they read, with the weights of its first tap. */
+    struct {
+        const char *pixels;
+        const float *weights;
+    } lines[IG_MAX_STRIP_LINES];
+    int line_count;
+    const float *biases; /* readable to whole vectors, as the weights are */
+    int64_t weight_stride;
+    int64_t first;               /* the pixel of the first result's first tap; it may be padding */
+    int64_t width, pixel_stride; /* of a line, in pixels; in bytes */
+    ig_extent size;
+    ig_destination to;
+} ig_strip;
+
+typedef void (*ig_strip_fn)(const ig_strip *strip);
+
 /* The kernels of quantized convolutions, or of those in BF16: see words.h. */
 typedef struct {
     const char *name;
@@ -170,7 +204,9 @@ typedef struct {
 
 /* Points are `stride` floats apart. Both write whole vectors. */
 typedef struct {
-    void (*spread)(const float *const *pixels, int64_t channels, float *to, int64_t stride);
+    /* Pixels are FP32 or BF16. */
+    void (*spread)(const char *const *pixels, ingot_dtype dtype, int64_t channels, float *to,
+                   int64_t stride);
     /* Results are IG_MAX_PANEL_WIDTH floats apart. */
     void (*gather)(const float *sums, int64_t stride, const float *bias, int64_t cols, float *to);
 } ig_winograd_routines;
@@ -205,9 +241,10 @@ typedef struct {
 
 typedef void (*ig_row_fn)(float *out, const float *x, int64_t count, float epsilon);
 
-typedef struct {
+typedef struct ig_isa {
     const char *name;
     int lanes;
+    const struct ig_isa *half; /* with half the lanes, for narrow layers; or NULL */
     /* By op, for FP32 arguments; SELECT, AND, OR and XOR serve all that is held as INT32.
      * NULL where there is none. */
     ig_operation_fn floats[IG_SCALAR_OP_COUNT];
@@ -220,7 +257,10 @@ typedef struct {
     ig_winograd_routines winograd[2]; /* for tiles of 2x2, and of 4x4 */
     void (*planar)(const ig_planar_block *block);
     int planar_pixels;
+    void (*narrow)(const ig_narrow_block *block);
     void (*windows[IG_WINDOW_KINDS])(const ig_window_block *block);
+    ig_strip_fn strips[IG_STRIP_SHAPE_COUNT];
+    const ig_strip_fn *bf16_strips; /* if there is `bf16` */
     ig_row_fn softmax, norm;
     /* Down each column, in place. It works on the columns up to a whole vector. */
     void (*softmax_cols)(float *x, ig_extent size, int64_t stride);
@@ -230,6 +270,7 @@ typedef struct {
 extern const ig_isa ig_isa_baseline, ig_isa_avx2, ig_isa_avx512;
 extern const ig_word_isa ig_integers_baseline, ig_integers_dotprod, ig_integers_avx2,
     ig_integers_avxvnni, ig_integers_avx512vnni, ig_integers_amx, ig_bf16_avx512, ig_bf16_amx;
+extern const ig_strip_fn ig_bf16_strips_avx512[IG_STRIP_SHAPE_COUNT];
 
 /* The best that this processor runs, and no better than `cap`, which may be NULL or "". */
 ingot_status ig_choose_isa(const char *cap, ig_isa *out, ingot_error *error);

@@ -124,7 +124,8 @@ static size_t propose(ig_device *device, const ig_step *step, const int64_t *dim
 static ig_tactic_info describe(ig_device *device, const ig_step *step, const ig_tactic *tactic)
 {
     const ig_node *node = step->node;
-    const ig_word_isa *words = ig_words_for(isa_of(device), step);
+    const ig_word_isa *words =
+        tactic->family == IG_USUAL ? ig_words_for(isa_of(device), step) : NULL;
     ig_program program = node->op == IG_OP_REDUCE ? node->prologue : node->epilogue;
     ingot_dtype type = program.count ? program.instrs[program.count - 1].type : INGOT_FLOAT32;
     if (node->op != IG_OP_MAP && node->op != IG_OP_REDUCE) type = INGOT_FLOAT32;

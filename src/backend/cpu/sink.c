@@ -60,10 +60,10 @@ static bool match_finish(ig_matrix_job *job)
         peel_fused(job, &top, IG_FUSED_CLAMP, IG_FUSED_CLAMP_GATE, &finish->activation);
     if (!ends_in_sum) peel_residual(job, &top);
     finish->adds_last = ends_in_sum && activates;
-    finish->is_simple = dtype == INGOT_FLOAT32 && !finish->adds_last &&
+    finish->is_simple = !finish->adds_last &&
                         (finish->activation.kind <= IG_FUSED_CLAMP ||
                          finish->activation.kind == IG_FUSED_CLAMP_GATE) &&
-                        (!job->residual || finish->residual_dtype == INGOT_FLOAT32);
+                        (!job->residual || finish->residual_bytes == finish->bytes);
     return top->instr.op == IG_ACC && has_rows(&job->job.output, &job->job.space, of_bytes);
 }
 
@@ -85,6 +85,12 @@ void ig_bind_sink(ig_matrix_job *job)
     job->origin.residual = job->residual->data;
     job->origin.residual_stride =
         ig_stride_on(job->residual, space->axes[1].axis) * job->finish.residual_bytes;
+}
+
+bool ig_rows_lie_end_to_end(const ig_matrix_job *job)
+{
+    return job->origin.stride == job->matrix.cols * job->finish.bytes &&
+           job->origin.residual_stride == job->matrix.cols * job->finish.residual_bytes;
 }
 
 ig_destination ig_begin_block(const ig_matrix_job *job, ig_block block, float *buffer)

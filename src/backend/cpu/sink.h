@@ -32,6 +32,8 @@ typedef struct {
 } ig_grid;
 
 void ig_bind_sink(ig_matrix_job *job);
+/* For a direct sink: in the result, and in any residual. */
+bool ig_rows_lie_end_to_end(const ig_matrix_job *job);
 /* Where the kernel is to put the block. `buffer` has room for it. */
 ig_destination ig_begin_block(const ig_matrix_job *job, ig_block block, float *buffer);
 void ig_end_block(const ig_matrix_job *job, ig_block block, float *buffer, const ig_worker *worker);

@@ -48,6 +48,19 @@ void ig_join_results(ig_geometry *geometry, int64_t count)
     geometry->axes[LAST].out /= count;
 }
 
+bool ig_reads_end_to_end(const ig_geometry *geometry, int64_t images)
+{
+    int64_t bytes = geometry->pixel_bytes;
+    for (int i = LAST; i >= 0; i--) {
+        const ig_window_axis *axis = &geometry->axes[i];
+        if (axis->taps != 1 || axis->stride != 1 || axis->before || axis->in != axis->out ||
+            (axis->in > 1 && axis->in_stride != bytes))
+            return false;
+        bytes *= axis->in;
+    }
+    return geometry->span == 1 && (images == 1 || geometry->batch_stride == bytes);
+}
+
 int64_t ig_window_taps(const ig_window *window)
 {
     int64_t taps = 1;
@@ -98,7 +111,7 @@ static const char *at_edge(filler *f, const char *row, int64_t source)
 }
 
 /* Four pointers at a time: with few channels, this loop is a good part of a kernel's work. */
-static void fill_evenly(const char **out, int64_t count, const char *first, int64_t step)
+void ig_fill_evenly(const char **out, int64_t count, const char *first, int64_t step)
 {
     typedef uintptr_t pair __attribute__((vector_size(2 * sizeof(uintptr_t))));
     const uintptr_t bytes = (uintptr_t)step;
@@ -122,8 +135,8 @@ static void fill_run(filler *f, const char *row, int64_t source, int64_t count, 
     for (; first < count && source + (count - 1) * stride > last_inside; count--)
         out[count - 1] = at_edge(f, row, source + (count - 1) * stride);
     if (first < count)
-        fill_evenly(out + first, count - first, row + (source + first * stride) * in_stride,
-                    stride * in_stride);
+        ig_fill_evenly(out + first, count - first, row + (source + first * stride) * in_stride,
+                       stride * in_stride);
 }
 
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,

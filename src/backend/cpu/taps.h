@@ -38,12 +38,15 @@ ig_geometry ig_make_geometry(const ig_window *window, const ig_tensor *x, const 
 int64_t ig_join_taps(ig_geometry *geometry);
 /* Makes one wide result of each `count` along the last axis, which has a stride of 1. */
 void ig_join_results(ig_geometry *geometry, int64_t count);
+/* Whether result number n reads only the pixel that lies n pixels after the first. */
+bool ig_reads_end_to_end(const ig_geometry *geometry, int64_t images);
 int64_t ig_window_taps(const ig_window *window);
 /* Results are numbered in row-major order. */
 ig_pixel ig_pixel_at(const ig_geometry *geometry, int64_t number);
 /* `count` stays within the pixel's row, or just reaches its end. */
 void ig_advance_pixel(const ig_geometry *geometry, ig_pixel *pixel, int64_t count);
 
+void ig_fill_evenly(const char **out, int64_t count, const char *first, int64_t step);
 /* Fills `sources`, a pointer for each tap and pixel. Taps outside the input read `padding`. Those
  * that are only partly outside are put together in `patches`, which has room for them all. */
 ig_taps ig_fill_taps(const ig_geometry *geometry, int64_t first_pixel, int64_t pixels,

@@ -11,7 +11,7 @@ enum { SWEEP = 4099 };
 
 static void run_on_floats(const ig_operation *operation, float *out, float *x, int64_t count)
 {
-    operation->run(operation, (ig_tile){out, 0, 1}, &(ig_tile){x, 0, 1}, (ig_extent){1, count});
+    operation->run(operation, &(ig_tile){out, 0, 1}, &(ig_tile){x, 0, 1}, (ig_extent){1, count});
 }
 
 /* Results too small to be normal may be 0. */
@@ -87,7 +87,7 @@ static void check_on_samples(const ig_operation *operation, const ingot_dtype *t
         for (int i = 0; i < SAMPLES; i++)
             ig_write_held(element(args[a], types[a], i, i), types[a], sample(types[a], i + a));
     ig_tile out = {results, SAMPLES, 1};
-    operation->run(operation, out, args, (ig_extent){SAMPLES, SAMPLES});
+    operation->run(operation, &out, args, (ig_extent){SAMPLES, SAMPLES});
 
     ig_scalar_op op = operation->op;
     double most_ulps = (op >= IG_EXP && op <= IG_ATAN) || op == IG_POW ? 3 : 0;

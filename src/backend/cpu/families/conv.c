@@ -12,6 +12,7 @@
 enum {
     TABLE_POINTERS = 16384,
     BUNDLED_FILTERS = 32,
+    NARROW_BLOCK_ROWS = 1024,
     /* Taps of few channels are joined, so that the inner loop is long enough. */
     MOST_JOINED_CHANNELS = 16,
     MOST_JOINED_FLOATS = 1024
@@ -34,6 +35,7 @@ typedef struct {
     ig_product product;
     const float *packed;
     int64_t bundled; /* narrow groups that share a task, its table and its epilogue */
+    bool is_narrow;  /* it can be done as ig_narrow_blocks */
     ig_widening_job widening;
 } conv_job;
 
@@ -175,6 +177,25 @@ static void run(const ig_job *job, int64_t task, const ig_worker *worker)
     ig_end_block(&conv->matrix, block, scratch->block, worker);
 }
 
+static void multiply_narrow(const conv_job *conv, ig_block block, const char *pixels,
+                            const ig_worker *worker)
+{
+    ig_product_scratch *scratch = worker->scratch;
+    ig_narrow_block narrow = {
+        (const float *)pixels, panels_from(conv, 0),
+        block.size.rows,       conv->layout.channels,
+        conv->layout.filters,  ig_begin_block(&conv->matrix, block, scratch->block)};
+    conv->matrix.job.kernel->cpu->isa->narrow(&narrow);
+    ig_end_block(&conv->matrix, block, scratch->block, worker);
+}
+
+static void run_narrow(const ig_job *job, int64_t task, const ig_worker *worker)
+{
+    const conv_job *conv = (const conv_job *)job;
+    ig_block block = ig_grid_block(&conv->product.grid, task, NULL);
+    multiply_narrow(conv, block, conv->geometry.x + block.row * conv->geometry.pixel_bytes, worker);
+}
+
 int64_t ig_conv_block_rows(const ig_job *job)
 {
     return ((const conv_job *)job)->product.grid.block.rows;
@@ -184,9 +205,14 @@ void ig_conv_of_band(const ig_job *job, ig_band band, const ig_worker *worker)
 {
     const conv_job *conv = (const conv_job *)job;
     const ig_grid *grid = &conv->product.grid;
+    if (conv->is_narrow) {
+        multiply_narrow(conv, (ig_block){band.first, 0, {band.count, grid->matrix.cols}},
+                        band.pixels, worker);
+        return;
+    }
     ig_product_scratch *scratch = worker->scratch;
     const char **table = (const char **)(scratch + 1);
-    for (int64_t i = 0; i < band.count; i++) table[i] = band.pixels + i * band.stride;
+    ig_fill_evenly(table, band.count, band.pixels, band.stride);
     for (int64_t col = 0; col < grid->matrix.cols; col += grid->block.cols) {
         ig_block block = {
             band.first, col, {band.count, ig_min(grid->block.cols, grid->matrix.cols - col)}};
@@ -197,6 +223,17 @@ void ig_conv_of_band(const ig_job *job, ig_band band, const ig_worker *worker)
                           ig_begin_block(&conv->matrix, block, scratch->block), scratch);
         ig_end_block(&conv->matrix, block, scratch->block, worker);
     }
+}
+
+static bool is_narrow(const conv_job *conv, const ig_isa *isa)
+{
+    const conv_layout *layout = &conv->layout;
+    const ig_matrix_job *sink = &conv->matrix;
+    return !layout->words && layout->groups == 1 && layout->channels > 0 &&
+           layout->panel.width == isa->lanes &&
+           ig_max(layout->channels, layout->filters) <= isa->lanes / 2 &&
+           ig_reads_end_to_end(&conv->geometry, sink->job.output.dims[0]) &&
+           (!sink->is_direct || ig_rows_lie_end_to_end(sink));
 }
 
 static void bind(ig_job *job, const ig_operands *operands)
@@ -227,10 +264,12 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .panels = layout->panels};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
+    conv->is_narrow = is_narrow(conv, job->kernel->cpu->isa);
+    if (conv->is_narrow) conv->product.grid.block.rows = NARROW_BLOCK_ROWS;
     bool has_whole_groups = grid->block.cols >= layout->filters;
     conv->bundled = has_whole_groups ? ig_max(1, BUNDLED_FILTERS / layout->filters) : 1;
     job->task_count = ig_ceil_div(layout->groups, conv->bundled) * ig_grid_count(grid);
-    job->run = run;
+    job->run = conv->is_narrow ? run_narrow : run;
 }
 
 const ig_family ig_conv_family = {.name = "implicit gemm",

@@ -3,7 +3,7 @@
  * repeated, so that neighbouring pixels can be taken as one. */
 #include "backend/cpu/window.h"
 
-enum { JOINED_COLS = 128, MOST_JOINED_TAPS = 49 };
+enum { JOINED_COLS = 128, MOST_JOINED_TAPS = 49, DIRECT_STRIP_FLOATS = 12288 };
 
 static int64_t joined_cols(const ig_node *node)
 {
@@ -52,17 +52,50 @@ static ig_window_kind prepare(const ig_window_job *job, const ig_geometry *geome
     out->taps = ig_fill_taps(geometry, block.row, block.size.rows, (const char *)job->packed,
                              ig_after_sources(scratch, ig_window_taps(&node->conv.window)),
                              scratch->sources);
-    out->weight_stride = row_floats(node);
+    out->weight_stride = job->weight_stride;
     out->weights = job->packed + out->weight_stride + block.col;
     return IG_WINDOW_DEPTHWISE;
 }
 
-static void bind(ig_job *job, const ig_operands *operands)
+static const ig_strip_fn *strips_for(const ig_isa *isa, const ig_node *node)
 {
-    const ig_node *node = job->kernel->step.node;
-    ig_bind_window((ig_window_job *)job, &node->conv.window, ig_window_taps(&node->conv.window),
-                   joined_cols(node), operands);
-    ((ig_window_job *)job)->prepare = prepare;
+    if (node->inputs[0]->type.dtype == INGOT_BFLOAT16)
+        return node->conv.groups > isa->lanes / 2 ? isa->bf16_strips : NULL;
+    if (isa->half && node->conv.groups <= isa->half->lanes) isa = isa->half;
+    return node->conv.groups > isa->lanes / 2 ? isa->strips : NULL;
+}
+
+static ig_strip_fn strip_for(const ig_isa *isa, const ig_node *node)
+{
+#define X(taps, stride) {taps, stride},
+    static const int64_t shapes[IG_STRIP_SHAPE_COUNT][2] = {IG_STRIP_SHAPES(X)};
+#undef X
+    const ig_window *window = &node->conv.window;
+    const ig_strip_fn *strips = strips_for(isa, node);
+    const int last = window->rank - 1;
+    if (!strips || last < 0 || window->dilation[last] != 1 ||
+        ig_window_taps(window) / window->taps[last] > IG_MAX_STRIP_LINES)
+        return NULL;
+    for (int i = 0; i < IG_STRIP_SHAPE_COUNT; i++)
+        if (window->taps[last] == shapes[i][0] && window->stride[last] == shapes[i][1])
+            return strips[i];
+    return NULL;
+}
+
+static void bind(ig_job *base, const ig_operands *operands)
+{
+    ig_window_job *job = (ig_window_job *)base;
+    const ig_node *node = base->kernel->step.node;
+    const ig_strip_fn strip = strip_for(base->kernel->cpu->isa, node);
+    ig_bind_window(job, &node->conv.window, ig_window_taps(&node->conv.window),
+                   strip ? 0 : joined_cols(node), operands);
+    job->prepare = prepare;
+    job->strip = strip;
+    job->weight_stride = row_floats(node);
+    if (!strip) return;
+    int64_t most_floats = job->matrix.is_direct ? DIRECT_STRIP_FLOATS : IG_BLOCK_FLOATS;
+    job->grid.block.rows = ig_whole_strips(job, most_floats / job->grid.block.cols);
+    base->task_count = ig_grid_count(&job->grid);
 }
 
 const ig_family ig_depthwise_family = {.name = "depthwise",

@@ -72,7 +72,7 @@ static void bind(ig_job *job, const ig_operands *operands)
     rows_job *rows = (rows_job *)job;
     rows->x = operands->inputs[0];
     ig_bind_sink(&rows->matrix);
-    rows->only_stores = rows->matrix.is_direct && rows->matrix.finish.is_simple &&
+    rows->only_stores = rows->matrix.is_direct && job->output.dtype == INGOT_FLOAT32 &&
                         job->epilogue.program->count == 1;
     ig_extent matrix = rows->matrix.matrix;
     int64_t block_rows = ig_max(1, ig_min(MOST_ROWS_A_TASK, FLOATS_A_TASK / matrix.cols));

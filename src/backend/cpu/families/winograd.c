@@ -77,7 +77,7 @@ static ig_pixel corner_of(const winograd_job *job, int64_t tile)
 }
 
 static void find_pixels(const winograd_job *job, const ig_pixel *corner, int64_t slice,
-                        const float **pixels)
+                        const char **pixels)
 {
     const ig_window_axis *depth = job->geometry.axes, *height = depth + 1, *width = depth + 2;
     int64_t z = ig_source_of(depth, corner->at[0], slice), span = job->layout.side + 2;
@@ -90,8 +90,8 @@ static void find_pixels(const winograd_job *job, const ig_pixel *corner, int64_t
         for (int64_t j = 0; j < span; j++) {
             int64_t x = ig_source_of(width, corner->at[2], j);
             *pixels++ = has_row && x >= 0 && x < width->in
-                            ? (const float *)(job->geometry.x + row + x * width->in_stride)
-                            : job->packed;
+                            ? job->geometry.x + row + x * width->in_stride
+                            : (const char *)job->packed;
         }
     }
 }
@@ -105,10 +105,10 @@ static void spread_block(const winograd_job *job, int64_t first, int64_t count,
         scratch->rows[tile] = (const char *)to;
         scratch->corners[tile] = corner_of(job, first + tile);
         for (int64_t slice = 0; slice < layout->slices; slice++) {
-            const float *pixels[IG_WINOGRAD_SPAN * IG_WINOGRAD_SPAN];
+            const char *pixels[IG_WINOGRAD_SPAN * IG_WINOGRAD_SPAN];
             find_pixels(job, &scratch->corners[tile], slice, pixels);
-            job->routines->spread(pixels, layout->channels, to + slice * layout->channels,
-                                  job->block.spread_stride);
+            job->routines->spread(pixels, job->geometry.dtype, layout->channels,
+                                  to + slice * layout->channels, job->block.spread_stride);
         }
     }
 }

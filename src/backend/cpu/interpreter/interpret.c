@@ -9,12 +9,6 @@ typedef struct {
     char *slots, *spare;
 } machine;
 
-/* Elements that may still need converting or gathering before an operation can take them. */
-typedef struct {
-    ig_tile tile;
-    ingot_dtype dtype;
-} stored_tile;
-
 static ig_scalar integer_as(ingot_dtype type, int64_t value)
 {
     return ig_scalar_apply(IG_CAST, type, INGOT_INT64, &(ig_scalar){.integer = value});
@@ -57,15 +51,6 @@ static ig_tile in_register(const machine *m, int i, ig_tile like, ig_extent *siz
     return (ig_tile){slot, size->rows > 1 ? size->cols : 0, size->cols > 1};
 }
 
-ig_tile ig_patch_of(const ig_tensor *tensor, const ig_patch *patch)
-{
-    int64_t offset = 0;
-    for (int axis = 0; axis < tensor->rank; axis++)
-        offset += patch->origin[axis] * tensor->strides[axis];
-    return (ig_tile){(char *)tensor->data + offset * (int64_t)ingot_dtype_size(tensor->dtype),
-                     ig_stride_on(tensor, patch->row_axis), ig_stride_on(tensor, patch->col_axis)};
-}
-
 static ig_tile coordinates(const machine *m, int i)
 {
     const ig_instr *instr = &m->bound.program->instrs[i].instr;
@@ -92,120 +77,149 @@ static ig_tile coordinates(const machine *m, int i)
 static ig_tile fetched(const machine *m, int i)
 {
     const ig_cpu_instr *instrs = m->bound.program->instrs;
-    ig_tile indices[INGOT_MAX_RANK];
-    ingot_dtype types[INGOT_MAX_RANK];
-    for (int a = 0; a < instrs[i].instr.arg_count; a++) {
-        indices[a] = m->values[instrs[i].instr.args[a]];
-        types[a] = instrs[instrs[i].instr.args[a]].instr.type;
+    const ig_tensor *tensor = &m->bound.bindings[i].tensor;
+    ig_index indices[INGOT_MAX_RANK];
+    for (int a = 0; a < tensor->rank; a++) {
+        const ig_index_form form = instrs[i].indices[a];
+        indices[a] = (ig_index){.is_wide = true, .axis = form.axis};
+        if (form.arg < 0) continue;
+        const ig_reg arg = instrs[i].instr.args[form.arg];
+        indices[a].values = m->values[arg];
+        indices[a].is_wide = instrs[arg].instr.type != INGOT_INT32;
     }
-    return ig_fetch(&m->bound.bindings[i].tensor, indices, types, m->patch->size, m->spare);
+    return ig_fetch(tensor, indices, m->patch, m->spare);
 }
 
-/* For an instruction that is no operation. */
-static stored_tile read_source(const machine *m, int i)
+/* Field by field: a copy of the whole would stall on the stores that have just made it. */
+static inline void set_tile(ig_tile *tile, void *data, int64_t row, int64_t col)
+{
+    tile->data = data;
+    tile->row = row;
+    tile->col = col;
+}
+
+/* For an instruction that is no operation. Returns the dtype of the value, which may still need
+ * converting or gathering before an operation can take it. */
+static inline ingot_dtype read_source(const machine *m, int i)
 {
     const ig_instr *instr = &m->bound.program->instrs[i].instr;
     ig_binding *binding = &m->bound.bindings[i];
+    ig_tile tile = {binding, 0, 0};
     switch (instr->op) {
-    case IG_LOAD:
-        return (stored_tile){ig_patch_of(&binding->tensor, m->patch), binding->tensor.dtype};
-    case IG_FETCH: return (stored_tile){fetched(m, i), binding->tensor.dtype};
-    case IG_ACC: return (stored_tile){m->patch->acc, ig_held_type(instr->type)};
-    case IG_COORD: return (stored_tile){coordinates(m, i), ig_held_type(instr->type)};
-    default: return (stored_tile){{binding, 0, 0}, ig_held_type(instr->type)};
+    case IG_LOAD: tile = ig_patch_of(&binding->tensor, m->patch); break;
+    case IG_FETCH: tile = fetched(m, i); break;
+    case IG_ACC: tile = m->patch->acc; break;
+    case IG_COORD: tile = coordinates(m, i); break;
+    default: break;
     }
+    set_tile(&m->values[i], tile.data, tile.row, tile.col);
+    bool reads_tensor = instr->op == IG_LOAD || instr->op == IG_FETCH;
+    return reads_tensor ? binding->tensor.dtype : ig_held_type(instr->type);
 }
 
-static ig_tile hold(const machine *m, int i, stored_tile source)
+static void convert(const machine *m, int i, ingot_dtype dtype)
 {
-    ig_tile from = source.tile;
-    if (m->patch->size.rows == 1) from.row = 0;
-    if (m->patch->size.cols == 1) from.col = 0;
-    bool adjacent = from.col == 1 || (from.col == 0 && (from.row == 0 || from.row == 1));
-    bool is_spare = m->bound.program->fetches && from.data == m->spare;
-    if (adjacent && !is_spare && is_held_as_stored(source.dtype)) return from;
+    const ig_tile from = m->values[i];
     ig_extent size;
-    ig_tile to = in_register(m, i, from, &size);
-    ig_move(ig_loader(m->bound.program->isa, source.dtype), to, from, size);
-    return to;
+    m->values[i] = in_register(m, i, from, &size);
+    ig_move(ig_loader(m->bound.program->isa, dtype), m->values[i], from, size);
+}
+
+/* Makes a value of this dtype fit for operations. */
+static inline void hold(const machine *m, int i, ingot_dtype dtype)
+{
+    ig_tile *value = &m->values[i];
+    if (m->patch->size.rows == 1) value->row = 0;
+    if (m->patch->size.cols == 1) value->col = 0;
+    bool adjacent = value->col == 1 || (value->col == 0 && (value->row == 0 || value->row == 1));
+    bool is_spare = m->bound.program->fetches && value->data == m->spare;
+    if (!adjacent || is_spare || !is_held_as_stored(dtype)) convert(m, i, dtype);
 }
 
 /* The stride of the tile as one row, or -1 if operations cannot take it so. */
-static int64_t flat_stride(ig_tile tile, ig_extent size)
+static int64_t flat_stride(const ig_tile *tile, ig_extent size)
 {
-    if (size.cols == 1) return tile.row == 0 || tile.row == 1 ? tile.row : -1;
-    return tile.row == tile.col * size.cols ? tile.col : -1;
+    if (size.cols == 1) return tile->row == 0 || tile->row == 1 ? tile->row : -1;
+    return tile->row == tile->col * size.cols ? tile->col : -1;
 }
 
-void ig_apply(const ig_operation *operation, ig_tile out, const ig_tile *args, ig_extent size)
+void ig_apply(const ig_operation *operation, const ig_tile *out, const ig_tile *args,
+              ig_extent size)
 {
     ig_tile flat[3];
     bool flattens = size.rows > 1 && flat_stride(out, size) == 1;
     for (int a = 0; flattens && a < operation->arg_count; a++) {
-        flat[a] = (ig_tile){args[a].data, 0, flat_stride(args[a], size)};
+        set_tile(&flat[a], args[a].data, 0, flat_stride(&args[a], size));
         flattens = flat[a].col >= 0;
     }
     if (flattens) {
-        ig_tile row = {out.data, 0, 1};
-        operation->run(operation, row, flat, (ig_extent){1, size.rows * size.cols});
+        operation->run(operation, &(ig_tile){out->data, 0, 1}, flat,
+                       (ig_extent){1, size.rows * size.cols});
     } else {
         operation->run(operation, out, args, size);
     }
 }
 
 /* Into `*place` if there is one, and the result fills it. */
-static ig_tile operate(const machine *m, int i, const ig_tile *place)
+static inline void operate(const machine *m, int i, const ig_tile *place)
 {
     const ig_cpu_instr *lowered = &m->bound.program->instrs[i];
     ig_tile args[3], like = {0};
     for (int a = 0; a < lowered->instr.arg_count; a++) {
-        args[a] = m->values[lowered->instr.args[a]];
-        like.row |= args[a].row;
-        like.col |= args[a].col;
+        const ig_tile *arg = &m->values[lowered->instr.args[a]];
+        set_tile(&args[a], arg->data, arg->row, arg->col);
+        like.row |= arg->row;
+        like.col |= arg->col;
     }
     ig_extent size;
-    ig_tile out = in_register(m, i, like, &size);
-    if (place && size.rows == m->patch->size.rows && size.cols == m->patch->size.cols) out = *place;
-    ig_apply(&lowered->operation, out, args, size);
-    return out;
+    const ig_tile own = in_register(m, i, like, &size), *out = &own;
+    if (place && size.rows == m->patch->size.rows && size.cols == m->patch->size.cols) out = place;
+    set_tile(&m->values[i], out->data, out->row, out->col);
+    ig_apply(&lowered->operation, &m->values[i], args, size);
 }
 
-static ig_tile evaluate(const machine *m, int i)
+static inline void evaluate(const machine *m, int i)
 {
-    if (m->bound.program->instrs[i].operation.run) return operate(m, i, NULL);
-    return hold(m, i, read_source(m, i));
+    if (m->bound.program->instrs[i].operation.run)
+        operate(m, i, NULL);
+    else
+        hold(m, i, read_source(m, i));
 }
 
-static machine run_all_but_last(ig_bound_program bound, const ig_patch *patch, void *registers)
+static void run_all_but_last(machine *m, ig_bound_program bound, const ig_patch *patch,
+                             void *registers)
 {
     char *slots = (char *)registers + table_bytes(bound.program);
-    machine m = {bound, patch, registers, slots, slots + bound.program->slots * IG_REGISTER_BYTES};
-    for (int i = 0; i < bound.program->count - 1; i++) m.values[i] = evaluate(&m, i);
-    return m;
+    *m =
+        (machine){bound, patch, registers, slots, slots + bound.program->slots * IG_REGISTER_BYTES};
+    for (int i = 0; i < bound.program->count - 1; i++) evaluate(m, i);
 }
 
 ig_tile ig_interpret(ig_bound_program bound, const ig_patch *patch, void *registers)
 {
-    machine m = run_all_but_last(bound, patch, registers);
-    return evaluate(&m, bound.program->count - 1);
+    machine m;
+    run_all_but_last(&m, bound, patch, registers);
+    evaluate(&m, bound.program->count - 1);
+    return m.values[bound.program->count - 1];
 }
 
 void ig_interpret_into(ig_bound_program bound, const ig_patch *patch, const ig_tensor *output,
                        void *registers)
 {
-    machine m = run_all_but_last(bound, patch, registers);
-    int last = bound.program->count - 1;
-    ig_tile to = ig_patch_of(output, patch), result;
+    machine m;
+    run_all_but_last(&m, bound, patch, registers);
+    const int last = bound.program->count - 1;
+    const ig_tile to = ig_patch_of(output, patch), *result = &m.values[last];
     if (bound.program->instrs[last].operation.run) {
-        result = operate(&m, last, to.col == 1 && is_held_as_stored(output->dtype) ? &to : NULL);
-        if (result.data == to.data) return;
+        operate(&m, last, to.col == 1 && is_held_as_stored(output->dtype) ? &to : NULL);
+        if (result->data == to.data) return;
     } else {
-        stored_tile source = read_source(&m, last);
-        if (source.dtype == output->dtype) {
-            ig_move(ig_copier(ingot_dtype_size(source.dtype)), to, source.tile, patch->size);
+        ingot_dtype dtype = read_source(&m, last);
+        if (dtype == output->dtype) {
+            ig_move(ig_copier(ingot_dtype_size(dtype)), to, *result, patch->size);
             return;
         }
-        result = is_held_as_stored(source.dtype) ? source.tile : hold(&m, last, source);
+        if (!is_held_as_stored(dtype)) hold(&m, last, dtype);
     }
-    ig_move(ig_storer(bound.program->isa, output->dtype), to, result, patch->size);
+    ig_move(ig_storer(bound.program->isa, output->dtype), to, *result, patch->size);
 }

@@ -41,7 +41,15 @@ static inline int64_t ig_stride_on(const ig_tensor *tensor, int axis)
     return axis < tensor->rank ? tensor->strides[axis] : 0;
 }
 
-ig_tile ig_patch_of(const ig_tensor *tensor, const ig_patch *patch);
+static inline ig_tile ig_patch_of(const ig_tensor *tensor, const ig_patch *patch)
+{
+    int64_t offset = 0;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        offset += patch->origin[axis] * tensor->strides[axis];
+    return (ig_tile){(char *)tensor->data + offset * (int64_t)ingot_dtype_size(tensor->dtype),
+                     ig_stride_on(tensor, patch->row_axis), ig_stride_on(tensor, patch->col_axis)};
+}
+
 void ig_bind_program(ig_bound_program bound, const ig_tensor *inputs, const int64_t *dim_values);
 /* Of `registers` below, which are aligned to 64 bytes. */
 size_t ig_register_bytes(const ig_cpu_program *program);
@@ -52,15 +60,24 @@ ig_tile ig_interpret(ig_bound_program bound, const ig_patch *patch, void *regist
 void ig_interpret_into(ig_bound_program bound, const ig_patch *patch, const ig_tensor *output,
                        void *registers);
 /* As operation->run, but as one long row where the tiles allow. */
-void ig_apply(const ig_operation *operation, ig_tile out, const ig_tile *args, ig_extent size);
+void ig_apply(const ig_operation *operation, const ig_tile *out, const ig_tile *args,
+              ig_extent size);
 
 /* ---- Between the interpreter's own files ---- */
 
 #define IG_FETCH_REGISTERS 4
 
+/* The sum of `values`, unless they have no data, and of a coordinate, if `axis` is not -1. With a
+ * coordinate, the values do not vary. */
+typedef struct {
+    ig_tile values;
+    bool is_wide; /* INT64, and else INT32 */
+    int axis;
+} ig_index;
+
 /* Elements in the tensor's own dtype, at any strides: in the tensor itself where they are evenly
  * spaced, and else in `spare`, which is IG_FETCH_REGISTERS registers. */
-ig_tile ig_fetch(const ig_tensor *tensor, const ig_tile *indices, const ingot_dtype *index_types,
-                 ig_extent size, void *spare);
+ig_tile ig_fetch(const ig_tensor *tensor, const ig_index *indices, const ig_patch *patch,
+                 void *spare);
 
 #endif

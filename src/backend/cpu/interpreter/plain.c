@@ -24,9 +24,10 @@ void ig_write_held(void *element, ingot_dtype type, ig_scalar value)
     }
 }
 
-static void by_reference(const ig_operation *operation, ig_tile out, const ig_tile *args,
+static void by_reference(const ig_operation *operation, const ig_tile *to, const ig_tile *args,
                          ig_extent size)
 {
+    const ig_tile out = *to;
     size_t out_bytes = ingot_dtype_size(ig_held_type(operation->type));
     size_t arg_bytes = ingot_dtype_size(ig_held_type(operation->arg_type));
     for (int64_t r = 0; r < size.rows; r++) {
@@ -42,10 +43,11 @@ static void by_reference(const ig_operation *operation, ig_tile out, const ig_ti
     }
 }
 
-static void select_64(const ig_operation *operation, ig_tile out, const ig_tile *args,
+static void select_64(const ig_operation *operation, const ig_tile *to, const ig_tile *args,
                       ig_extent size)
 {
     (void)operation;
+    const ig_tile out = *to;
     for (int64_t r = 0; r < size.rows; r++) {
         for (int64_t c = 0; c < size.cols; c++) {
             int32_t condition = *(const int32_t *)ig_tile_at(args[0], 4, r, c).data;
@@ -98,11 +100,11 @@ static int64_t saturated(float x, int64_t low, int64_t high)
     X(mul_double, MUL, FLOAT64, FLOAT64, double, double, (a) * (b))                                \
     X(div_double, DIV, FLOAT64, FLOAT64, double, double, a / b)
 
-#define X(name, op, from, to, From, To, value)                                                     \
-    static void name(const ig_operation *operation, ig_tile out, const ig_tile *args,              \
+#define X(name, op, held, own, From, To, value)                                                    \
+    static void name(const ig_operation *operation, const ig_tile *to, const ig_tile *args,        \
                      ig_extent size)                                                               \
     {                                                                                              \
-        const ig_tile first = args[0], last = args[operation->arg_count - 1];                      \
+        const ig_tile out = *to, first = args[0], last = args[operation->arg_count - 1];           \
         for (int64_t r = 0; r < size.rows; r++) {                                                  \
             for (int64_t c = 0; c < size.cols; c++) {                                              \
                 From a = ((const From *)first.data)[r * first.row + c * first.col];                \

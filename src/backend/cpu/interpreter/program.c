@@ -11,10 +11,44 @@ ig_operation ig_make_operation(const ig_isa *isa, ig_scalar_op op, ingot_dtype t
     return operation;
 }
 
+static bool is_fixed(const ig_instr *instr)
+{
+    return instr->op == IG_CONST || instr->op == IG_DIM;
+}
+
+/* If `*index` is a coordinate plus what is fixed, gives the axis, and becomes that addend. */
+static int peel_coordinate(ig_program program, ig_reg *index)
+{
+    const ig_instr *sum = &program.instrs[*index];
+    for (int side = 0; sum->op == IG_ADD && side < 2; side++) {
+        const ig_instr *coordinate = &program.instrs[sum->args[side]];
+        if (coordinate->op != IG_COORD || !is_fixed(&program.instrs[sum->args[!side]])) continue;
+        *index = sum->args[!side];
+        return coordinate->axis;
+    }
+    return -1;
+}
+
+static void lower_indices(ig_program program, ig_cpu_instr *fetch)
+{
+    int kept = 0;
+    for (int a = 0; a < fetch->instr.arg_count; a++) {
+        ig_reg index = fetch->instr.args[a];
+        if (program.instrs[index].op == IG_COORD) {
+            fetch->indices[a] = (ig_index_form){(int8_t)program.instrs[index].axis, -1};
+            continue;
+        }
+        fetch->indices[a] = (ig_index_form){(int8_t)peel_coordinate(program, &index), (int8_t)kept};
+        fetch->instr.args[kept++] = index;
+    }
+    fetch->instr.arg_count = (uint8_t)kept;
+}
+
 static ig_cpu_instr lower_instr(const ig_isa *isa, ig_program program, ig_reg reg)
 {
     ig_cpu_instr lowered = {.instr = program.instrs[reg]};
     ig_instr *instr = &lowered.instr;
+    if (instr->op == IG_FETCH) lower_indices(program, &lowered);
     if (instr->op < IG_CAST) return lowered;
 
     const ig_instr *last = &program.instrs[instr->args[instr->arg_count - 1]];
@@ -90,8 +124,7 @@ bool ig_lower_program(const ig_isa *isa, ig_program program, ig_arena *arena, ig
     for (int i = 0; i < program.count; i++) out->instrs[i] = lower_instr(isa, program, (ig_reg)i);
     drop_unused(out, tables);
     assign_slots(out, tables, tables + program.count);
-    for (int i = 0; i < out->count; i++) {
-        const ig_instr *instr = &out->instrs[i].instr;
+    for (const ig_instr *instr = program.instrs; instr < program.instrs + program.count; instr++) {
         if (instr->op == IG_COORD) out->coord_axes |= 1u << instr->axis;
         if (instr->op == IG_FETCH) out->fetches = true;
     }

@@ -5,8 +5,15 @@
 #include "backend/cpu/isa.h"
 #include "base/arena.h"
 
+/* One index of a FETCH: a coordinate, an argument, or their sum. Either may be -1 for none. Such
+ * coordinates are never spelled out in a register. */
+typedef struct {
+    int8_t axis, arg;
+} ig_index_form;
+
 typedef struct {
     ig_instr instr;
+    ig_index_form indices[INGOT_MAX_RANK];
     ig_operation operation; /* `run` is NULL for what comes before CAST in IG_SCALAR_OPS */
     int slot;               /* the register of its result, which none of its arguments has */
 } ig_cpu_instr;

@@ -5,5 +5,6 @@
 
 #include "backend/cpu/simd/routines.h"
 
-const ig_isa ig_isa_avx512 = {.name = "avx512", ROUTINES};
+const ig_isa ig_isa_avx512 = {
+    .name = "avx512", .half = &ig_isa_avx2, .bf16_strips = ig_bf16_strips_avx512, ROUTINES};
 #endif

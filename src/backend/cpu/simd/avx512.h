@@ -19,7 +19,7 @@ INLINE vec choose(ivec mask, vec yes, vec no)
 
 INLINE __mmask16 lane_mask(int64_t count)
 {
-    return count >= LANES ? 0xFFFF : (__mmask16)((1u << count) - 1);
+    return (__mmask16)((1u << ig_min(count, LANES)) - 1);
 }
 
 INLINE vec load_part(const float *from, int64_t count)

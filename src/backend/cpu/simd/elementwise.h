@@ -73,7 +73,7 @@ INLINE vec as_bool(ivec mask)
         return value;                                                                              \
     }                                                                                              \
                                                                                                    \
-    static void run_##NAME(const ig_operation *operation, ig_tile out, const ig_tile *args,        \
+    static void run_##NAME(const ig_operation *operation, const ig_tile *out, const ig_tile *args, \
                            ig_extent size)                                                         \
     {                                                                                              \
         const ig_activation f = operation->activation;                                             \
@@ -82,7 +82,7 @@ INLINE vec as_bool(ivec mask)
             cursor a = start_row(&args[0], row, &repeated[0]);                                     \
             cursor b = (arguments) > 1 ? start_row(&args[1], row, &repeated[1]) : a;               \
             cursor c = (arguments) > 2 ? start_row(&args[2], row, &repeated[2]) : a;               \
-            float *to = (float *)out.data + row * out.row;                                         \
+            float *to = (float *)out->data + row * out->row;                                       \
             int64_t left = size.cols;                                                              \
             for (; left >= LANES; left -= LANES, to += LANES) {                                    \
                 store(to, value_of_##NAME(load(a.at), load(b.at), load(c.at), f));                 \

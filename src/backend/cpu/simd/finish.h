@@ -98,22 +98,73 @@ static void finish_rows(const ig_destination *shared, const float *sums, int64_t
     for (; row < size.rows; row++) finish_across(&to, sums, stride, row, 1, size.cols);
 }
 
-/* Does the same without leaving the registers, for a finish that is simple. */
-#define FINISH_SIMPLY(to, sums, count)                                                             \
+/* Besides FP32, a file's kernels finish its own type of results without leaving the registers. */
+#ifndef OWN_FLOATS
+#define OWN_FLOATS INGOT_FLOAT32
+#endif
+#ifdef SUMS_ARE_INTEGERS
+enum { OWN_BYTES = 1 };
+#else
+enum { OWN_BYTES = OWN_FLOATS == INGOT_FLOAT32 ? 4 : 2 };
+#endif
+
+INLINE bool finishes_in_registers(const ig_destination *to)
+{
+    return to->finish->is_simple && (to->finish->bytes == 4 || to->finish->bytes == OWN_BYTES);
+}
+
+INLINE vec load_own(const char *row, int64_t col, int64_t count, int byte_sign,
+                    const ig_activation *dequantize)
+{
+    if (OWN_BYTES > 1) return load_as(OWN_FLOATS, row, col, count);
+    ivec levels = (load_narrow(row + col, 1, count) ^ byte_sign) - byte_sign;
+    return dequantized(from_integers((vec)levels), dequantize);
+}
+
+INLINE void store_own(char *row, int64_t col, vec x, int64_t count, const ig_activation *quantize)
+{
+    if (OWN_BYTES == 1)
+        store_narrow(row + col, 1, quantized(x, quantize), count);
+    else
+        store_bf16_up_to(row + 2 * col, x, count);
+}
+
+#define EACH_SUM_OF(live, r, v) EACH_SUM(r, v) if (r < (live))
+
+/* As finish_rows, for the first `live` rows. */
+#define FINISH_IN_REGISTERS(destination, sums, live, count)                                        \
     do {                                                                                           \
-        const ig_activation *bounds = &(to).finish->activation;                                    \
-        if ((to).residual) {                                                                       \
+        const ig_destination at = (destination);                                                   \
+        const ig_activation *f = &at.finish->activation;                                           \
+        const bool is_wide = OWN_BYTES == 4 || at.finish->bytes == 4;                              \
+        if (OWN_BYTES == 1 && at.scales) {                                                         \
             EACH_SUM(r, v)                                                                         \
-            (sums)[r][v] += load_as(INGOT_FLOAT32, (to).residual + r * (to).residual_stride,       \
-                                    v * LANES, count);                                             \
+            (sums)[r][v] = from_integers((sums)[r][v]) * load(at.scales + v * LANES) +             \
+                           load(at.biases + v * LANES);                                            \
         }                                                                                          \
-        if (bounds->kind == IG_FUSED_CLAMP_GATE) {                                                 \
-            EACH_SUM(r, v)(sums)[r][v] = clamp_gated((sums)[r][v], bounds);                        \
-        } else if (bounds->kind) {                                                                 \
-            EACH_SUM(r, v)(sums)[r][v] = clamped((sums)[r][v], bounds);                            \
+        if (at.residual && is_wide) {                                                              \
+            EACH_SUM_OF(live, r, v)                                                                \
+            (sums)[r][v] +=                                                                        \
+                load_as(INGOT_FLOAT32, at.residual + r * at.residual_stride, v * LANES, count);    \
+        } else if (at.residual) {                                                                  \
+            const int sign = at.finish->residual_dtype == INGOT_INT8 ? 0x80 : 0;                   \
+            EACH_SUM_OF(live, r, v)                                                                \
+            (sums)[r][v] += load_own(at.residual + r * at.residual_stride, v * LANES, count, sign, \
+                                     &at.finish->dequantize);                                      \
         }                                                                                          \
-        EACH_SUM(r, v)                                                                             \
-        store_up_to((float *)((to).data + r * (to).stride) + v * LANES, (sums)[r][v], count);      \
+        if (f->kind == IG_FUSED_CLAMP_GATE) {                                                      \
+            EACH_SUM(r, v)(sums)[r][v] = clamp_gated((sums)[r][v], f);                             \
+        } else if (f->kind) {                                                                      \
+            EACH_SUM(r, v)(sums)[r][v] = clamped((sums)[r][v], f);                                 \
+        }                                                                                          \
+        if (is_wide) {                                                                             \
+            EACH_SUM_OF(live, r, v)                                                                \
+            store_up_to((float *)(at.data + r * at.stride) + v * LANES, (sums)[r][v], count);      \
+        } else {                                                                                   \
+            const ig_activation quantize = at.finish->quantize;                                    \
+            EACH_SUM_OF(live, r, v)                                                                \
+            store_own(at.data + r * at.stride, v * LANES, (sums)[r][v], count, &quantize);         \
+        }                                                                                          \
     } while (0)
 
 #endif

@@ -129,7 +129,7 @@ INLINE void store_bf16_up_to(void *to, vec x, int64_t count)
 {
 #ifdef __AVX512BF16__
     __m256i halves = (__m256i)_mm512_cvtneps_pbh(x);
-    if (count >= LANES) {
+    if (is_whole(count)) {
         _mm256_storeu_si256(to, halves);
     } else {
         _mm256_mask_storeu_epi16(to, lane_mask(count), halves);

@@ -20,8 +20,8 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
     EACH_SUM(r, v) sums[r][v] = load(tile->start + r * tile->start_stride + v * LANES);
 
     const float *weights = tile->weights;
-    const char *ahead = tile->ahead;
     const int64_t step = tile->step, ahead_step = tile->ahead_step;
+    const char *ahead = tile->ahead;
     for (int64_t tap = 0; tap < tile->taps.count; tap++) {
         const float *x[IG_MAX_TILE_ROWS];
         UNROLLED for (int r = 0; r < rows; r++)
@@ -38,9 +38,9 @@ INLINE void multiply_tile(const ig_product_tile *tile, const int rows, const int
         }
     }
 
-    const ig_destination to = tile->to;
-    if ((vectors == 1 || tile->cols == vectors * LANES) && to.finish->is_simple && !to.scales) {
-        FINISH_SIMPLY(to, sums, vectors == 1 ? tile->cols : LANES);
+    const int64_t last_lanes = tile->cols - (vectors - 1) * LANES;
+    if (finishes_in_registers(&tile->to) && last_lanes > 0) {
+        FINISH_IN_REGISTERS(tile->to, sums, rows, v + 1 == vectors ? last_lanes : LANES);
         return;
     }
     vec spilled[IG_MAX_TILE_ROWS * IG_MAX_PANEL_VECTORS];

@@ -5,9 +5,11 @@
 
 #include "backend/cpu/simd/elementwise.h"
 #include "backend/cpu/simd/moves.h"
+#include "backend/cpu/simd/narrow.h"
 #include "backend/cpu/simd/planar.h"
 #include "backend/cpu/simd/product.h"
 #include "backend/cpu/simd/rows.h"
+#include "backend/cpu/simd/strip.h"
 #include "backend/cpu/simd/window.h"
 #include "backend/cpu/simd/winograd.h"
 
@@ -19,7 +21,7 @@
     .store_bf16 = store_bf16, .panels = ALL_PANELS, .finish = finish_rows, .planar = planar_block, \
     .planar_pixels = PLANAR_VECTORS * LANES,                                                       \
     .winograd = {{spread_2, gather_2}, {spread_4, gather_4}},                                      \
-    .windows = {window_depthwise, window_blend, window_max}, .softmax = softmax_row,               \
-    .norm = norm_row, .softmax_cols = softmax_cols
+    .windows = {window_depthwise, window_blend, window_max}, .narrow = narrow_block,               \
+    .strips = ALL_STRIPS, .softmax = softmax_row, .norm = norm_row, .softmax_cols = softmax_cols
 
 #endif

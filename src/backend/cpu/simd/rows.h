@@ -7,6 +7,17 @@
 /* Sums move to FP64 after this many elements, so that a long row stays accurate. */
 enum { SUM_BLOCK = 64 * LANES };
 
+/* In halves, so that few steps wait for one another. */
+INLINE float fold_lanes(vec x, const bool takes_largest)
+{
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2)
+    {
+        vec later = shuffled(x, lane_numbers() ^ half);
+        x = takes_largest ? greater(later, x) : later + x;
+    }
+    return x[0];
+}
+
 typedef enum { SUM_OF_OFFSETS, SUM_OF_SQUARES, SUM_OF_EXPONENTIALS } row_sum;
 
 /* Over x - centre. Exponentials are also stored in `out`. */
@@ -24,7 +35,7 @@ INLINE double sum_row(float *out, const float *x, int64_t count, float centre, c
             }
             sum += count - i >= LANES ? term : choose(first_lanes(count - i), term, splat(0));
         }
-        UNROLLED for (int lane = 0; lane < LANES; lane++) total += sum[lane];
+        total += fold_lanes(sum, false);
     }
     return total;
 }
@@ -35,11 +46,9 @@ INLINE float largest_in_row(const float *x, int64_t count)
     vec lanes = splat(-INFINITY);
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES) lanes = greater(load(x + i), lanes);
-    float largest = -INFINITY;
-    for (; i < count; i++) largest = x[i] > largest ? x[i] : largest;
-    for (int lane = 0; lane < LANES; lane++)
-        largest = lanes[lane] > largest ? lanes[lane] : largest;
-    return largest;
+    if (i < count)
+        lanes = choose(first_lanes(count - i), greater(load_part(x + i, count - i), lanes), lanes);
+    return fold_lanes(lanes, true);
 }
 
 static void softmax_row(float *out, const float *x, int64_t count, float epsilon)

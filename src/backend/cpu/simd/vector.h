@@ -14,7 +14,14 @@
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
+/* Else the compiler loads a vector again for each instruction that reads it. */
+#ifdef __x86_64__
+#define IN_REGISTER(x) __asm__("" : "+v"(x))
+#else
+#define IN_REGISTER(x) (void)(x)
 #endif
 
 typedef float vec __attribute__((vector_size(LANES * 4)));
@@ -53,14 +60,20 @@ INLINE void store(float *to, vec x)
     *(loose_vec *)to = x;
 }
 
+/* Where masks cost less than a branch, the parts take any count. */
+INLINE bool is_whole(int64_t count)
+{
+    return (LANES < 16 || __builtin_constant_p(count >= LANES)) && count >= LANES;
+}
+
 INLINE vec load_up_to(const float *from, int64_t count)
 {
-    return count >= LANES ? load(from) : load_part(from, count);
+    return is_whole(count) ? load(from) : load_part(from, count);
 }
 
 INLINE void store_up_to(float *to, vec x, int64_t count)
 {
-    if (count >= LANES) {
+    if (is_whole(count)) {
         store(to, x);
     } else {
         store_part(to, x, count);
@@ -75,6 +88,25 @@ INLINE void copy_narrow(void *to, const void *from, const int bytes, int64_t cou
     } else {
         memcpy(to, from, count * bytes);
     }
+}
+
+INLINE ivec lane_numbers(void)
+{
+    ivec numbers = {0};
+    UNROLLED for (int lane = 0; lane < LANES; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
+/* Each lane takes the one of x that it names. */
+INLINE vec shuffled(vec x, ivec lanes)
+{
+#ifdef __clang__
+    vec picked = x;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) picked[lane] = x[lanes[lane]];
+    return picked;
+#else
+    return __builtin_shuffle(x, lanes);
+#endif
 }
 
 INLINE ivec first_lanes(int64_t count)

@@ -34,7 +34,7 @@ INLINE void window_tile(const ig_window_block *block, const ig_window_kind kind,
         }
         if (kind == IG_WINDOW_BLEND) weights += block->weight_stride;
     }
-    FINISH_SIMPLY(to, sums, count);
+    FINISH_IN_REGISTERS(to, sums, rows, count);
 }
 
 /* To a destination that is simple, and starts at this row and column. */
@@ -57,7 +57,7 @@ INLINE void window_block(const ig_window_block *shared, const ig_window_kind kin
                          const ingot_dtype dtype)
 {
     const ig_window_block block = *shared; /* so that no store can alias it */
-    const bool is_simple = block.to.finish->is_simple;
+    const bool is_simple = finishes_in_registers(&block.to);
     _Alignas(IG_CACHE_LINE) float sums[WINDOW_ROWS * WINDOW_COLS];
     ig_destination to = block.to;
     for (int64_t row = 0, rows = 0; row < block.size.rows; row += rows) {

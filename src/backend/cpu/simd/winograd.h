@@ -3,7 +3,7 @@
 #ifndef IG_BACKEND_CPU_SIMD_WINOGRAD_H
 #define IG_BACKEND_CPU_SIMD_WINOGRAD_H
 
-#include "backend/cpu/simd/vector.h"
+#include "backend/cpu/simd/finish.h"
 
 INLINE vec scale_add(float factor, vec x, vec addend)
 {
@@ -47,8 +47,8 @@ INLINE void gather_line(const vec *m, vec *out, const int side)
     out[3] = scale_add(a * a * a, odd_a, scale_add(b * b * b, odd_b, m[5]));
 }
 
-INLINE void spread_vector(const float *const *pixels, int64_t col, int64_t count, float *to,
-                          int64_t stride, const int side)
+INLINE void spread_vector(const char *const *pixels, const ingot_dtype dtype, int64_t col,
+                          int64_t count, float *to, int64_t stride, const int side)
 {
     const int span = side + 2;
     vec across[IG_WINOGRAD_SPAN][IG_WINOGRAD_SPAN], line[IG_WINOGRAD_SPAN], out[IG_WINOGRAD_SPAN];
@@ -56,7 +56,7 @@ INLINE void spread_vector(const float *const *pixels, int64_t col, int64_t count
     {
         UNROLLED for (int x = 0; x < span; x++)
         {
-            line[x] = load_up_to(pixels[y * span + x] + col, count);
+            line[x] = load_as(dtype, pixels[y * span + x], col, count);
         }
         spread_line(line, across[y], side);
     }
@@ -68,13 +68,13 @@ INLINE void spread_vector(const float *const *pixels, int64_t col, int64_t count
     }
 }
 
-INLINE void spread_tile(const float *const *pixels, int64_t channels, float *to, int64_t stride,
-                        const int side)
+INLINE void spread_tile(const char *const *pixels, const ingot_dtype dtype, int64_t channels,
+                        float *to, int64_t stride, const int side)
 {
     int64_t col = 0;
     for (; col + LANES <= channels; col += LANES)
-        spread_vector(pixels, col, LANES, to, stride, side);
-    if (col < channels) spread_vector(pixels, col, channels - col, to, stride, side);
+        spread_vector(pixels, dtype, col, LANES, to, stride, side);
+    if (col < channels) spread_vector(pixels, dtype, col, channels - col, to, stride, side);
 }
 
 INLINE void gather_tile(const float *sums, int64_t stride, const float *bias, int64_t cols,
@@ -102,10 +102,13 @@ INLINE void gather_tile(const float *sums, int64_t stride, const float *bias, in
 }
 
 #define DEFINE_WINOGRAD(side)                                                                      \
-    static void spread_##side(const float *const *pixels, int64_t channels, float *to,             \
-                              int64_t stride)                                                      \
+    static void spread_##side(const char *const *pixels, const ingot_dtype dtype,                  \
+                              int64_t channels, float *to, int64_t stride)                         \
     {                                                                                              \
-        spread_tile(pixels, channels, to, stride, side);                                           \
+        if (dtype == INGOT_FLOAT32)                                                                \
+            spread_tile(pixels, INGOT_FLOAT32, channels, to, stride, side);                        \
+        else                                                                                       \
+            spread_tile(pixels, INGOT_BFLOAT16, channels, to, stride, side);                       \
     }                                                                                              \
                                                                                                    \
     static void gather_##side(const float *sums, int64_t stride, const float *bias, int64_t cols,  \
