@@ -18,7 +18,7 @@
 #endif
 
 /* Else the compiler loads a vector again for each instruction that reads it. */
-#ifdef __x86_64__
+#if defined(__x86_64__) && (LANES < 16 || defined(__AVX512F__))
 #define IN_REGISTER(x) __asm__("" : "+v"(x))
 #else
 #define IN_REGISTER(x) (void)(x)
