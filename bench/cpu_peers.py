@@ -7,6 +7,7 @@ So each has its own peak memory, and OpenVINO reads its cap on the instruction s
 It writes the output, then answers each line of its input with the JSON of one round of timing.
 """
 
+import ctypes
 import json
 import os
 import statistics
@@ -19,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from workloads import Array, BenchError
+from workloads import BUILD_DIR, Array, BenchError
 
 SECONDS_A_ROUND = float(os.environ.get("INGOT_BENCH_SECONDS", "0.6"))
 PAUSE_SECONDS = SECONDS_A_ROUND / 3  # for a peer's threads to stop spinning
@@ -77,7 +78,19 @@ def status_bytes(field: str) -> int:
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
 
 
+def hide_avx512() -> None:
+    """OpenVINO's own cap does not reach all of its kernels."""
+    if "avx512f" not in Path("/proc/cpuinfo").read_text():
+        return
+    hide = ctypes.CDLL(str(BUILD_DIR / "bench" / "libhide_avx512.so")).hide_avx512
+    hide.restype = ctypes.c_bool
+    if not hide():
+        print("AVX-512 cannot be hidden here, so OpenVINO uses some of it", file=sys.stderr)
+
+
 def serve(name: str, model: str, source: str, result: str, threads: str, precision: str) -> None:
+    if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
+        hide_avx512()
     # Importing OpenVINO sends usage data unless this module is missing.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     version = __import__(name).__version__
