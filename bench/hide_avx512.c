@@ -1,5 +1,6 @@
 /* Hides AVX-512 from a peer's process. OpenVINO's own cap leaves out its fully connected layers,
- * whose library asks the processor. Linux can make that question fault, and then this answers it. */
+ * whose library asks the processor. Linux can make that question fault, and then this answers it.
+ */
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <signal.h>
@@ -27,7 +28,8 @@ static void answer_cpuid(int number, siginfo_t *fault, void *context)
         signal(number, SIG_DFL); /* a real fault, which comes again */
         return;
     }
-    unsigned leaf = (unsigned)registers[REG_RAX], subleaf = (unsigned)registers[REG_RCX], a, b, c, d;
+    unsigned leaf = (unsigned)registers[REG_RAX], subleaf = (unsigned)registers[REG_RCX], a, b, c,
+             d;
     allow_cpuid(true);
     __cpuid_count(leaf, subleaf, a, b, c, d);
     allow_cpuid(false);

@@ -107,6 +107,26 @@ static void check_on_samples(const ig_operation *operation, const ingot_dtype *t
     }
 }
 
+static void a_row_of_integers_divides_by_one_number(void **state)
+{
+    (void)state;
+    const int32_t divisors[] = {1, 2, 8, 1 << 30, 0, 3, -1, -4, INT32_MIN};
+    int32_t x[SAMPLES], out[SAMPLES];
+    for (size_t i = 0; i < SAMPLES; i++) x[i] = (int32_t)sample(INGOT_INT32, i).integer;
+    for (size_t i = 0; i < 2 * IG_COUNT(divisors); i++) {
+        const ig_scalar_op op = i % 2 ? IG_DIV : IG_REM;
+        int32_t divisor = divisors[i / 2];
+        ig_operation operation =
+            ig_make_operation(&ig_isa_baseline, op, INGOT_INT32, INGOT_INT32, 2);
+        operation.run(&operation, &(ig_tile){out, 0, 1}, (ig_tile[]){{x, 0, 1}, {&divisor, 0, 0}},
+                      (ig_extent){1, SAMPLES});
+        for (int c = 0; c < SAMPLES; c++) {
+            const ig_scalar values[] = {{.integer = x[c]}, {.integer = divisor}};
+            assert_int_equal(out[c], ig_scalar_apply(op, INGOT_INT32, INGOT_INT32, values).integer);
+        }
+    }
+}
+
 static int check_if_well_typed(const ig_isa *isa, ig_scalar_op op, ingot_dtype type,
                                ingot_dtype arg_type)
 {
@@ -141,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(transcendentals_are_within_a_few_ulps),
+        cmocka_unit_test(a_row_of_integers_divides_by_one_number),
         cmocka_unit_test(every_op_on_every_type_agrees_at_the_extremes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

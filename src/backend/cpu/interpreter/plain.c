@@ -117,6 +117,26 @@ static int64_t saturated(float x, int64_t low, int64_t high)
 LOOPS(X)
 #undef X
 
+/* Coordinates are mostly divided by a power of two, and then shifts do it, several at once. */
+static void divide_32(const ig_operation *operation, const ig_tile *to, const ig_tile *args,
+                      ig_extent size)
+{
+    const bool wants_rest = operation->op == IG_REM;
+    const int32_t divisor = *(const int32_t *)args[1].data;
+    if (size.rows != 1 || args[0].col != 1 || args[1].col != 0 || divisor <= 0 ||
+        (divisor & (divisor - 1))) {
+        (wants_rest ? rem_32 : div_32)(operation, to, args, size);
+        return;
+    }
+    const int shift = __builtin_ctz((unsigned)divisor);
+    const int32_t *x = args[0].data;
+    int32_t *out = to->data;
+    for (int64_t c = 0; c < size.cols; c++) {
+        int32_t towards_zero = x[c] + (x[c] < 0 ? divisor - 1 : 0);
+        out[c] = wants_rest ? x[c] - (towards_zero & -divisor) : towards_zero >> shift;
+    }
+}
+
 ig_operation_fn ig_plain_operation(const ig_operation *operation)
 {
     static const struct {
@@ -129,6 +149,8 @@ ig_operation_fn ig_plain_operation(const ig_operation *operation)
 #undef X
     };
     if (operation->op == IG_SELECT) return select_64;
+    if (operation->type == INGOT_INT32 && (operation->op == IG_DIV || operation->op == IG_REM))
+        return divide_32;
     /* The only type whose order is not that of its held type. */
     if (operation->arg_type == INGOT_UINT64) return by_reference;
     for (size_t i = 0; i < IG_COUNT(loops); i++)
