@@ -20,8 +20,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   compile_with(-march=armv8.2-a+dotprod simd/words_dotprod.c)
 endif()
 
-# clang takes minutes to instrument each of these, and the harness has them under the sanitizers.
+# Once they are instrumented, these take minutes to optimise fully.
+file(GLOB kernels simd/*.c)
+if(INGOT_SANITIZE)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
+# clang takes as long just to instrument them, and the harness has them under the sanitizers.
 if(INGOT_FUZZ)
-  file(GLOB kernels simd/*.c)
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 endif()
