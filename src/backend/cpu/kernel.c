@@ -311,7 +311,7 @@ static ingot_status launch(const ig_kernel *kernel, const void *memory, void *st
     (void)kernel, (void)stream, (void)error;
     const ig_job *job = memory;
     if (job->before) ig_run_job(job->before);
-    ig_run_job(job);
+    (job->run_in_stages ? job->run_in_stages : ig_run_job)(job);
     return INGOT_OK;
 }
 

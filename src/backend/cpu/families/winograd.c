@@ -1,5 +1,10 @@
-/* Runs Winograd's convolution. A task is a block of tiles by one panel of filters. A worker keeps
- * the block that it has spread for its next task, which is mostly the next panel. */
+/* Runs Winograd's convolution, in one of two orders that give the same results.
+ *
+ * Mostly a task is a small block of tiles by one panel of filters. A worker keeps the
+ * block that it has spread for its next task, which is mostly the next panel.
+ *
+ * Many threads would each fetch all the weights for such a block. Where those are many too, all
+ * work on one large block, in stages: they spread it, multiply it point by point, and gather it. */
 #include "backend/cpu/winograd.h"
 
 #include "backend/cpu/taps.h"
@@ -7,6 +12,9 @@
 enum {
     FEWEST_TILES = 24,
     MOST_TILES = 54,
+    MOST_STAGED_TILES = 256,
+    FEWEST_STAGED_THREADS = 8,
+    FEWEST_STAGED_WEIGHT_BYTES = 8 << 20,
     FEW_WEIGHT_BYTES = 1 << 20,
     TASKS_A_THREAD = 4,
     /* The transforms magnify rounding errors, so long sums are made of short ones. */
@@ -17,6 +25,8 @@ typedef struct {
     int64_t tiles;                     /* the most in a block */
     int64_t pitch;                     /* between tiles of the spread input */
     int64_t spread_stride, sum_stride; /* between points */
+    int64_t sum_pitch;                 /* between tiles */
+    bool is_staged;
 } block_layout;
 
 typedef struct {
@@ -29,41 +39,84 @@ typedef struct {
     int64_t down, across, tiles, blocks;
 } winograd_job;
 
-/* Then the sums [point][tile][filter], and the spread input [point][tile][depth]. */
+/* Unless the job is staged, then come the sums [point][tile][filter], and the spread input
+ * [point][tile][depth]. If it is, those are shared, and the sums are [tile][panel][point][filter].
+ */
 typedef struct {
     float results[IG_WINOGRAD_SPAN * IG_WINOGRAD_SPAN * IG_MAX_PANEL_WIDTH];
-    const char *rows[MOST_TILES];
+    const char *rows[MOST_STAGED_TILES];
     ig_pixel corners[MOST_TILES]; /* each tile's first result */
     float sums[];
 } winograd_scratch;
+
+typedef struct {
+    ig_job job;
+    const winograd_job *whole;
+    int64_t first, count; /* tiles */
+    float *sums, *spread;
+} stage_job;
 
 static int side_of(const ig_kernel *kernel)
 {
     return kernel->family == &ig_winograd_2_family ? 2 : 4;
 }
 
-/* Few weights leave room in the cache for a small block. Many must be fetched for each block. */
-static block_layout lay_out_block(const ig_winograd_layout *layout)
+static int64_t tiles_of(const ig_kernel *kernel, const int64_t *dim_values)
 {
-    bool has_many_weights = ig_winograd_bytes(layout) > FEW_WEIGHT_BYTES;
-    block_layout block = {.tiles = has_many_weights ? MOST_TILES : FEWEST_TILES};
+    const ig_window *window = &kernel->step.node->conv.window;
+    const ig_type *type = &kernel->step.node->outputs[0]->type;
+    int64_t tiles = dim_values[type->dims[0]];
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t size = dim_values[type->dims[2 + axis]];
+        tiles *= axis < window->rank - 2
+                     ? size
+                     : ig_winograd_tiles(size, window->dilation[axis], side_of(kernel));
+    }
+    return tiles;
+}
+
+/* Few weights leave room in the cache for a small block. Many must be fetched for each block. */
+static block_layout lay_out_block(const ig_winograd_layout *layout, int64_t tiles, int threads)
+{
+    const int64_t bytes = (int64_t)ig_winograd_bytes(layout), width = layout->panel.width;
+    block_layout block = {.tiles = bytes > FEW_WEIGHT_BYTES ? MOST_TILES : FEWEST_TILES,
+                          .is_staged = bytes >= FEWEST_STAGED_WEIGHT_BYTES &&
+                                       threads >= FEWEST_STAGED_THREADS && tiles > 0};
+    if (block.is_staged) block.tiles = ig_ceil_div(tiles, ig_ceil_div(tiles, MOST_STAGED_TILES));
     /* The last slice is spread to whole vectors. */
     block.pitch =
         ig_round_up(layout->depth - layout->channels + layout->zero_floats, IG_LINE_FLOATS);
     if (block.pitch % 256 == 0) block.pitch += IG_LINE_FLOATS;
     block.spread_stride = ig_odd_lines(block.tiles * block.pitch);
-    block.sum_stride = ig_odd_lines(block.tiles * layout->panel.width);
+    block.sum_stride = block.is_staged ? width : ig_odd_lines(block.tiles * width);
+    block.sum_pitch =
+        block.is_staged ? ig_odd_lines(layout->panels * layout->points * width) : width;
     return block;
+}
+
+static int64_t sum_floats(const ig_winograd_layout *layout, const block_layout *block)
+{
+    return block->is_staged ? block->tiles * block->sum_pitch : layout->points * block->sum_stride;
+}
+
+static size_t block_bytes(const ig_kernel *kernel, const int64_t *dim_values, bool if_staged)
+{
+    ig_winograd_layout layout =
+        ig_lay_out_winograd(kernel->cpu->isa, &kernel->step, side_of(kernel));
+    block_layout block =
+        lay_out_block(&layout, tiles_of(kernel, dim_values), kernel->cpu->device.threads);
+    if (block.is_staged != if_staged) return 0;
+    return (sum_floats(&layout, &block) + layout.points * block.spread_stride) * sizeof(float);
 }
 
 static size_t scratch_bytes(const ig_kernel *kernel, const int64_t *dim_values)
 {
-    (void)dim_values;
-    ig_winograd_layout layout =
-        ig_lay_out_winograd(kernel->cpu->isa, &kernel->step, side_of(kernel));
-    block_layout block = lay_out_block(&layout);
-    return sizeof(winograd_scratch) +
-           layout.points * (block.spread_stride + block.sum_stride) * sizeof(float);
+    return sizeof(winograd_scratch) + block_bytes(kernel, dim_values, false);
+}
+
+static size_t shared_bytes(const ig_kernel *kernel, const int64_t *dim_values)
+{
+    return block_bytes(kernel, dim_values, true);
 }
 
 static ig_pixel corner_of(const winograd_job *job, int64_t tile)
@@ -96,43 +149,42 @@ static void find_pixels(const winograd_job *job, const ig_pixel *corner, int64_t
     }
 }
 
-static void spread_block(const winograd_job *job, int64_t first, int64_t count,
-                         winograd_scratch *scratch)
+static void spread_tile(const winograd_job *job, const ig_pixel *corner, float *to)
 {
     const ig_winograd_layout *layout = &job->layout;
-    float *to = scratch->sums + layout->points * job->block.sum_stride;
-    for (int64_t tile = 0; tile < count; tile++, to += job->block.pitch) {
-        scratch->rows[tile] = (const char *)to;
-        scratch->corners[tile] = corner_of(job, first + tile);
-        for (int64_t slice = 0; slice < layout->slices; slice++) {
-            const char *pixels[IG_WINOGRAD_SPAN * IG_WINOGRAD_SPAN];
-            find_pixels(job, &scratch->corners[tile], slice, pixels);
-            job->routines->spread(pixels, job->geometry.dtype, layout->channels,
-                                  to + slice * layout->channels, job->block.spread_stride);
-        }
+    for (int64_t slice = 0; slice < layout->slices; slice++) {
+        const char *pixels[IG_WINOGRAD_SPAN * IG_WINOGRAD_SPAN];
+        find_pixels(job, corner, slice, pixels);
+        job->routines->spread(pixels, job->geometry.dtype, layout->channels,
+                              to + slice * layout->channels, job->block.spread_stride);
     }
 }
 
-static void multiply_points(const winograd_job *job, const float *weights, int64_t count,
-                            winograd_scratch *scratch)
+static const float *panel_of(const winograd_job *job, int64_t panel)
+{
+    return job->packed + job->layout.zero_floats + panel * job->layout.panel_floats;
+}
+
+/* `rows` are the first point's. */
+static void multiply_point(const winograd_job *job, int64_t panel, int64_t point, const char **rows,
+                           int64_t count, float *sums)
 {
     const ig_winograd_layout *layout = &job->layout;
     const int64_t width = layout->panel.width;
     const int64_t chunk = ig_ceil_div(layout->depth, ig_ceil_div(layout->depth, CHUNK_DEPTH));
-    ig_product_tile tile = {.taps = {scratch->rows, 0, 1},
-                            .step = 1,
-                            .weights = weights,
-                            .start = ig_no_bias,
-                            .cols = width};
-    for (int point = 0; point < layout->points; point++) {
-        tile.to = ig_to_floats(scratch->sums + point * job->block.sum_stride, width);
-        tile.to.residual_stride = tile.to.stride;
-        for (int64_t k = 0; k < layout->depth; k += chunk, tile.weights += tile.depth * width) {
-            tile.first = point * job->block.spread_stride + k;
-            tile.depth = ig_min(chunk, layout->depth - k);
-            tile.to.residual = k ? tile.to.data : NULL;
-            ig_multiply_chunk(layout->panel, tile, count, true);
-        }
+    ig_product_tile tile = {
+        .taps = {rows, 0, 1},
+        .step = 1,
+        .weights = panel_of(job, panel) + (1 + point * layout->depth) * width,
+        .start = ig_no_bias,
+        .cols = width,
+        .to = ig_to_floats(sums + point * job->block.sum_stride, job->block.sum_pitch)};
+    tile.to.residual_stride = tile.to.stride;
+    for (int64_t k = 0; k < layout->depth; k += chunk, tile.weights += tile.depth * width) {
+        tile.first = point * job->block.spread_stride + k;
+        tile.depth = ig_min(chunk, layout->depth - k);
+        tile.to.residual = k ? tile.to.data : NULL;
+        ig_multiply_chunk(layout->panel, tile, count, true);
     }
 }
 
@@ -152,24 +204,86 @@ static void finish_tile(const winograd_job *job, const ig_pixel *corner, int64_t
     }
 }
 
+static void gather_tile(const winograd_job *job, const ig_pixel *corner, int64_t panel,
+                        const float *sums, const ig_worker *worker)
+{
+    winograd_scratch *scratch = worker->scratch;
+    const int64_t col = panel * job->layout.panel.width;
+    const int64_t cols = ig_min(job->layout.panel.width, job->layout.filters - col);
+    job->routines->gather(sums, job->block.sum_stride, panel_of(job, panel), cols,
+                          scratch->results);
+    finish_tile(job, corner, col, cols, scratch->results, worker);
+}
+
 static void run(const ig_job *base, int64_t task, const ig_worker *worker)
 {
     const winograd_job *job = (const winograd_job *)base;
     const ig_winograd_layout *layout = &job->layout;
     winograd_scratch *scratch = worker->scratch;
-    int64_t block = task / layout->panels, col = task % layout->panels * layout->panel.width;
+    int64_t block = task / layout->panels, panel = task % layout->panels;
     int64_t first = block * job->block.tiles, count = ig_min(job->block.tiles, job->tiles - first);
-    if (*worker->kept != block) spread_block(job, first, count, scratch);
+    float *spread = scratch->sums + sum_floats(layout, &job->block);
+    for (int64_t tile = 0; *worker->kept != block && tile < count;
+         tile++, spread += job->block.pitch) {
+        scratch->rows[tile] = (const char *)spread;
+        scratch->corners[tile] = corner_of(job, first + tile);
+        spread_tile(job, &scratch->corners[tile], spread);
+    }
     *worker->kept = block;
+    for (int point = 0; point < layout->points; point++)
+        multiply_point(job, panel, point, scratch->rows, count, scratch->sums);
+    for (int64_t tile = 0; tile < count; tile++)
+        gather_tile(job, &scratch->corners[tile], panel,
+                    scratch->sums + tile * job->block.sum_pitch, worker);
+}
 
-    const float *bias =
-        job->packed + layout->zero_floats + task % layout->panels * layout->panel_floats;
-    multiply_points(job, bias + layout->panel.width, count, scratch);
-    int64_t cols = ig_min(layout->panel.width, layout->filters - col);
-    for (int64_t tile = 0; tile < count; tile++) {
-        job->routines->gather(scratch->sums + tile * layout->panel.width, job->block.sum_stride,
-                              bias, cols, scratch->results);
-        finish_tile(job, &scratch->corners[tile], col, cols, scratch->results, worker);
+static void spread_stage(const ig_job *base, int64_t tile, const ig_worker *worker)
+{
+    (void)worker;
+    const stage_job *stage = (const stage_job *)base;
+    const ig_pixel corner = corner_of(stage->whole, stage->first + tile);
+    spread_tile(stage->whole, &corner, stage->spread + tile * stage->whole->block.pitch);
+}
+
+static void multiply_stage(const ig_job *base, int64_t task, const ig_worker *worker)
+{
+    const stage_job *stage = (const stage_job *)base;
+    const ig_winograd_layout *layout = &stage->whole->layout;
+    const char **rows = ((winograd_scratch *)worker->scratch)->rows;
+    const int64_t panel = task % layout->panels;
+    ig_fill_evenly(rows, stage->count, (const char *)stage->spread,
+                   stage->whole->block.pitch * (int64_t)sizeof(float));
+    multiply_point(stage->whole, panel, task / layout->panels, rows, stage->count,
+                   stage->sums + panel * layout->points * layout->panel.width);
+}
+
+static void gather_stage(const ig_job *base, int64_t tile, const ig_worker *worker)
+{
+    const stage_job *stage = (const stage_job *)base;
+    const winograd_job *job = stage->whole;
+    const ig_pixel corner = corner_of(job, stage->first + tile);
+    const float *sums = stage->sums + tile * job->block.sum_pitch;
+    for (int64_t panel = 0; panel < job->layout.panels; panel++)
+        gather_tile(job, &corner, panel,
+                    sums + panel * job->layout.points * job->layout.panel.width, worker);
+}
+
+static void run_in_stages(const ig_job *base)
+{
+    const winograd_job *job = (const winograd_job *)base;
+    stage_job stage = {*base, job, .sums = (float *)ig_after_workers(base)};
+    stage.spread = stage.sums + sum_floats(&job->layout, &job->block);
+    for (; stage.first < job->tiles; stage.first += stage.count) {
+        stage.count = ig_min(job->block.tiles, job->tiles - stage.first);
+        stage.job.run = spread_stage;
+        stage.job.task_count = stage.count;
+        ig_run_job(&stage.job);
+        stage.job.run = multiply_stage;
+        stage.job.task_count = job->layout.points * job->layout.panels;
+        ig_run_job(&stage.job);
+        stage.job.run = gather_stage;
+        stage.job.task_count = stage.count;
+        ig_run_job(&stage.job);
     }
 }
 
@@ -192,7 +306,8 @@ static void bind(ig_job *base, const ig_operands *operands)
     const ig_isa *isa = kernel->cpu->isa;
     const int side = side_of(kernel);
     job->layout = ig_lay_out_winograd(isa, &kernel->step, side);
-    job->block = lay_out_block(&job->layout);
+    job->tiles = tiles_of(kernel, operands->dim_values);
+    job->block = lay_out_block(&job->layout, job->tiles, kernel->cpu->device.threads);
     job->routines = &isa->winograd[side / 2 - 1];
     job->packed = operands->packed;
     job->geometry = ig_make_geometry(&kernel->step.node->conv.window, operands->inputs,
@@ -202,10 +317,13 @@ static void bind(ig_job *base, const ig_operands *operands)
     const ig_window_axis *axes = job->geometry.axes;
     job->down = ig_winograd_tiles(axes[1].out, axes[1].dilation, side);
     job->across = ig_winograd_tiles(axes[2].out, axes[2].dilation, side);
-    job->tiles = base->output.dims[0] * axes[0].out * job->down * job->across;
-    cut_blocks(job, kernel->cpu->device.threads);
-    base->run = run;
-    base->task_count = job->blocks * job->layout.panels;
+    if (job->block.is_staged) {
+        base->run_in_stages = run_in_stages;
+    } else {
+        cut_blocks(job, kernel->cpu->device.threads);
+        base->run = run;
+        base->task_count = job->blocks * job->layout.panels;
+    }
     base->cycles = (double)(job->tiles + 8) *
                    (double)(job->layout.panels * job->layout.panel_floats) / (2 * isa->lanes);
 }
@@ -227,6 +345,7 @@ static void bind(ig_job *base, const ig_operands *operands)
                                                    .packed_bytes = packed_bytes_##side,            \
                                                    .pack = pack_##side,                            \
                                                    .scratch_bytes = scratch_bytes,                 \
+                                                   .shared_bytes = shared_bytes,                   \
                                                    .bind = bind};
 DEFINE_FAMILY(2)
 DEFINE_FAMILY(4)

@@ -44,7 +44,8 @@ INLINE void multiply_narrow(const ig_narrow_block *block, const narrow_lanes *la
     }
     ivec channel = lanes->first_channels;
     for (int64_t k = 0; k < block->channels; k++, channel += 1)
-        EACH_SUM(r, v) sums[r][v] = multiply_add(shuffled(x[r], channel), lanes->weights[k], sums[r][v]);
+        EACH_SUM(r, v)
+        sums[r][v] = multiply_add(shuffled(x[r], channel), lanes->weights[k], sums[r][v]);
     if (finishes_in_registers(to)) {
         FINISH_IN_REGISTERS(*to, sums, rows, results);
         return;

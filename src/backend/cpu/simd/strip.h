@@ -72,7 +72,8 @@ INLINE void slide_with(const ig_strip *strip, const int taps, const int stride)
     const bool is_direct = finishes_in_registers(&strip->to);
     _Alignas(IG_CACHE_LINE) float sums[IG_STRIP_RESULTS * STRIP_COLS];
     ig_destination to = strip->to;
-    for (int64_t row = 0, stretches = 0; row < strip->size.rows; row += stretches * IG_STRIP_RESULTS) {
+    for (int64_t row = 0, stretches = 0; row < strip->size.rows;
+         row += stretches * IG_STRIP_RESULTS) {
         stretch part = {.source = strip->first + row * stride,
                         .results = ig_min(IG_STRIP_RESULTS, strip->size.rows - row)};
         int64_t first = ig_max(0, -part.source);
@@ -80,7 +81,9 @@ INLINE void slide_with(const ig_strip *strip, const int taps, const int stride)
         if (first < end) part.inside = (1u << end) - (1u << first);
         stretches = 1;
         if (is_direct && part.inside == whole && strip->size.cols <= STRIP_COLS)
-            stretches = ig_min(strip->size.rows - row, (strip->width - part.source - taps) / stride + 1) / IG_STRIP_RESULTS;
+            stretches =
+                ig_min(strip->size.rows - row, (strip->width - part.source - taps) / stride + 1) /
+                IG_STRIP_RESULTS;
         for (int64_t col = 0; col < strip->size.cols; col += STRIP_COLS) {
             int64_t end_col = ig_min(col + STRIP_COLS, strip->size.cols);
             ig_move_destination(&to, &strip->to, row, col);
@@ -104,6 +107,9 @@ IG_STRIP_SHAPES(X)
 #undef X
 
 #define STRIP_ENTRY(taps, stride) slide_##taps##_by_##stride,
-#define ALL_STRIPS {IG_STRIP_SHAPES(STRIP_ENTRY)}
+#define ALL_STRIPS                                                                                 \
+    {                                                                                              \
+        IG_STRIP_SHAPES(STRIP_ENTRY)                                                               \
+    }
 
 #endif
