@@ -99,18 +99,21 @@ static void finish_rows(const ig_destination *shared, const float *sums, int64_t
 }
 
 /* Besides FP32, a file's kernels finish its own type of results without leaving the registers. */
-#ifndef OWN_FLOATS
+#if defined(SUMS_ARE_INTEGERS)
 #define OWN_FLOATS INGOT_FLOAT32
-#endif
-#ifdef SUMS_ARE_INTEGERS
-enum { OWN_BYTES = 1 };
+#define OWN_BYTES 1
+#elif defined(FLOATS_ARE_BF16)
+#define OWN_FLOATS INGOT_BFLOAT16
+#define OWN_BYTES 2
 #else
-enum { OWN_BYTES = OWN_FLOATS == INGOT_FLOAT32 ? 4 : 2 };
+#define OWN_FLOATS INGOT_FLOAT32
+#define OWN_BYTES 4
 #endif
 
 INLINE bool finishes_in_registers(const ig_destination *to)
 {
-    return to->finish->is_simple && (to->finish->bytes == 4 || to->finish->bytes == OWN_BYTES);
+    const ig_finish *finish = to->finish;
+    return finish->is_simple && (finish->dtype == INGOT_FLOAT32 || finish->bytes == OWN_BYTES);
 }
 
 INLINE vec load_own(const char *row, int64_t col, int64_t count, int byte_sign,

@@ -43,9 +43,10 @@ INLINE void multiply_narrow(const ig_narrow_block *block, const narrow_lanes *la
         sums[r][v] = lanes->biases;
     }
     ivec channel = lanes->first_channels;
-    for (int64_t k = 0; k < block->channels; k++, channel += 1)
-        EACH_SUM(r, v)
-        sums[r][v] = multiply_add(shuffled(x[r], channel), lanes->weights[k], sums[r][v]);
+    for (int64_t k = 0; k < block->channels; k++, channel += 1) {
+        const vec weights = lanes->weights[k];
+        EACH_SUM(r, v) sums[r][v] = multiply_add(shuffled(x[r], channel), weights, sums[r][v]);
+    }
     if (finishes_in_registers(to)) {
         FINISH_IN_REGISTERS(*to, sums, rows, results);
         return;

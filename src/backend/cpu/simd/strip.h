@@ -56,6 +56,7 @@ INLINE void slide_across(const ig_strip *strip, const int taps, const int stride
     if (col < end) slide_vector(strip, taps, stride, ragged, part, col, (end - col) % LANES, &to);
 }
 
+/* Several stretches that touch no padding, without finding each one anew. */
 INLINE void slide_whole(const ig_strip *strip, const int taps, const int stride, int64_t source,
                         int64_t stretches, int64_t col, int64_t end, ig_destination to)
 {

@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include "backend/cpu/simd/avx512.h"
 
-#define OWN_FLOATS INGOT_BFLOAT16
+#define FLOATS_ARE_BF16
 #define ACCUMULATE(x, weights, sums) _mm512_dpbf16_ps(sums, (__m512bh)(x), (__m512bh)(weights))
 #include "backend/cpu/simd/product.h"
 #include "backend/cpu/simd/strip.h"
