@@ -13,7 +13,7 @@ PEERS = {
 LEAST_MEAN_RATIO = 1.3  # over the group "five"
 LEAST_INT8_GAIN = 2.5  # over Ingot's own FP32
 MOST_BUILD_SECONDS, MOST_LOAD_SECONDS, MOST_EXTRA_RSS_MB = 15, 0.2, 50
-GROWTH_SLACK = 1.05  # for the drift between two rows
+GROWTH_SLACK = 1.05  # for the drift between turns
 
 
 @dataclass(frozen=True)

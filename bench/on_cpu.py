@@ -66,6 +66,11 @@ def measure(case: Case, peer_names: list[str], threads: int, row: Row) -> None:
             engines["own fp32"] = stack.enter_context(open_engine(case, threads))
             engines["own fp32"].set_input(x)
             build(engines["own fp32"], "fp32")
+        if case.workload.batch > 1:
+            single = Case(Workload(network, 1), case.mode)
+            engines["batch 1"] = stack.enter_context(open_engine(single, threads))
+            engines["batch 1"].set_input(x[:1])
+            build(engines["batch 1"], case.precision)
         for name in peer_names:
             peers[name] = Peer(name, model, engine.input, threads, case.precision, case.isa)
             stack.callback(peers[name].close)
@@ -81,6 +86,10 @@ def measure(case: Case, peer_names: list[str], threads: int, row: Row) -> None:
         row.gain = times["own fp32"] / row.ingot_ms
         if row.gain < LEAST_INT8_GAIN:
             row.misses.append(f"the gain over FP32 is under {LEAST_INT8_GAIN}")
+    if "batch 1" in times:
+        row.gain = case.workload.batch * times["batch 1"] / row.ingot_ms
+        most = GROWTH_SLACK * case.workload.batch * times["batch 1"]
+        row.judge_limit("a run", row.ingot_ms, most, "ms")
     judge_resources(case, row)
 
 
@@ -95,12 +104,6 @@ def judge_resources(case: Case, row: Row) -> None:
     # Large inputs and outputs would fill the allowance by themselves.
     if case in GROUPS["five"] and extra > MOST_EXTRA_RSS_MB:
         row.misses.append(f"peak RSS is over weights + activations + {MOST_EXTRA_RSS_MB} MB")
-
-
-def judge_growth(row: Row, single: Row, batch: int) -> None:
-    if single.ingot_ms and single.device_mb:
-        row.judge_limit("a run", row.ingot_ms, GROWTH_SLACK * batch * single.ingot_ms, "ms")
-        row.judge_limit("the process", row.device_mb, batch * single.device_mb, "MB")
 
 
 def judge_scaling(row: Row, few: Row) -> None:
@@ -124,8 +127,8 @@ def compare(cases: list[Case], with_peers: bool, threads: int, show: Callable[[R
         single = Case(Workload(case.workload.network, 1), case.mode)
         if case.every_core:
             judge_scaling(row, rows[single])
-        elif single != case and single in rows:
-            judge_growth(row, rows[single], case.workload.batch)
+        elif single != case and single in rows and (single_mb := rows[single].device_mb):
+            row.judge_limit("the process", row.device_mb, case.workload.batch * single_mb, "MB")
         show(row)
     if with_peers and all(case in rows for case in GROUPS["five"]):
         show(mean_of("five", [rows[case] for case in GROUPS["five"]], LEAST_MEAN_RATIO))

@@ -24,7 +24,7 @@ class Row:
     ingot_ms: float | None = None
     peer_ms: dict[str, float] = field(default_factory=dict)
     ratio: float | None = None  # of speeds: over 1 where Ingot is the faster
-    gain: float | None = None  # of INT8 over Ingot's own FP32, or of every core over a few
+    gain: float | None = None  # of INT8 over FP32, every core over a few, or a batch over 1
     error: float | None = None
     bound: float | None = None
     build_seconds: float | None = None

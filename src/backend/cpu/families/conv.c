@@ -39,6 +39,16 @@ typedef struct {
     ig_widening_job widening;
 } conv_job;
 
+/* A transposed layer's phases have zeroes at different taps, which are skipped only if a panel
+ * holds no more than one. Most such layers have two phases along each axis. */
+static int64_t filters_alike(const ig_conv *conv, const conv_layout *layout)
+{
+    int64_t of_a_phase = layout->filters >> conv->window.rank;
+    bool pays =
+        conv->added_zeroes > 0 && of_a_phase > 0 && of_a_phase % (2 * layout->panels->lanes) == 0;
+    return pays ? of_a_phase : layout->filters;
+}
+
 static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
 {
     const ig_conv *conv = &step->node->conv;
@@ -55,7 +65,7 @@ static conv_layout layout_of(const ig_isa *isa, const ig_step *step)
     layout.may_join = last >= 0 && conv->groups == 1 && conv->window.taps[last] > 1 &&
                       conv->window.dilation[last] == 1 && layout.channels <= MOST_JOINED_CHANNELS &&
                       layout.taps * layout.channels <= MOST_JOINED_FLOATS;
-    layout.panel = ig_choose_panel(layout.panels, layout.filters);
+    layout.panel = ig_choose_panel(layout.panels, filters_alike(conv, &layout));
     int64_t run = layout.channels * (layout.may_join ? conv->window.taps[last] : conv->groups);
     layout.zero_floats = ig_round_up(run, IG_LINE_FLOATS);
     int64_t depth =
@@ -261,7 +271,8 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .is_packed = true,
                               .is_direct = conv->matrix.is_direct,
                               .zero_share = step->node->conv.added_zeroes,
-                              .panels = layout->panels};
+                              .panels = layout->panels,
+                              .panel = layout->panel};
     conv->product = ig_plan_product(job, &shape);
     const ig_grid *grid = &conv->product.grid;
     conv->is_narrow = is_narrow(conv, job->kernel->cpu->isa);

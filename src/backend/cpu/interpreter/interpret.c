@@ -165,7 +165,7 @@ static inline void operate(const machine *m, int i, const ig_tile *place)
 {
     const ig_cpu_instr *lowered = &m->bound.program->instrs[i];
     ig_tile args[3], like = {0};
-    for (int a = 0; a < lowered->instr.arg_count; a++) {
+    for (int a = 0; a < lowered->operation.arg_count; a++) {
         const ig_tile *arg = &m->values[lowered->instr.args[a]];
         set_tile(&args[a], arg->data, arg->row, arg->col);
         like.row |= arg->row;
