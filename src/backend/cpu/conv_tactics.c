@@ -85,21 +85,6 @@ static const double cost_to_fetch_a_byte = 0.5, cost_to_spread = 8, cost_to_gath
  * as this many more tiles would take. */
 static const double free_weight_bytes = 18 << 20, tiles_for_memory = 40;
 
-/* Results, in units of `side` along each of the last `tiled` axes. */
-static double tiles_of(const ig_step *step, const int64_t *dim_values, int tiled, int side)
-{
-    const ig_window *window = &step->node->conv.window;
-    const ig_type *type = &step->node->outputs[0]->type;
-    double tiles = (double)dim_values[type->dims[0]];
-    for (int axis = 0; axis < window->rank; axis++) {
-        int64_t size = dim_values[type->dims[2 + axis]];
-        if (axis >= window->rank - tiled)
-            size = ig_winograd_tiles(size, tiled > 1 ? window->dilation[axis] : 1, side);
-        tiles *= (double)size;
-    }
-    return tiles;
-}
-
 /* Weights come from memory while the tiles pass over them. */
 static double cost_of_product(const ig_isa *isa, const ig_step *step, double tiles, int64_t depth)
 {
@@ -113,7 +98,7 @@ static double cost_of_product(const ig_isa *isa, const ig_step *step, double til
 static double cost_of_usual(const ig_isa *isa, const ig_step *step, const int64_t *dim_values)
 {
     int64_t taps = ig_window_taps(&step->node->conv.window);
-    double pixels = tiles_of(step, dim_values, 0, 1);
+    double pixels = (double)ig_count_tiles(step, dim_values, 0, 1);
     const ig_word_isa *words = ig_words_for(isa, step);
     int64_t depth = taps * (words ? ig_group_words(words, step) : channels_of(step));
     return cost_of_product(isa, step, pixels, depth) + pixels * (double)taps * cost_of_a_tap;
@@ -126,17 +111,18 @@ static double cost_of_planar(const ig_isa *isa, const ig_step *step, const int64
     for (int axis = 0; axis < window->rank - 1; axis++)
         turned *= axis == window->rank - 2 ? ig_min(window->stride[axis], window->taps[axis])
                                            : window->taps[axis];
-    double vectors =
-        tiles_of(step, dim_values, 1, isa->planar_pixels) * isa->planar_pixels / isa->lanes;
+    double vectors = (double)ig_count_tiles(step, dim_values, 1, isa->planar_pixels) *
+                     isa->planar_pixels / isa->lanes;
     return vectors * (double)(taps * channels_of(step) * (filters + 2)) +
-           tiles_of(step, dim_values, 0, 1) * (double)(turned + filters) * cost_to_turn_a_float;
+           (double)ig_count_tiles(step, dim_values, 0, 1) * (double)(turned + filters) *
+               cost_to_turn_a_float;
 }
 
 static double cost_of_winograd(const ig_isa *isa, const ig_step *step, const int64_t *dim_values,
                                int side)
 {
     ig_winograd_layout layout = ig_lay_out_winograd(isa, step, side);
-    double tiles = tiles_of(step, dim_values, 2, side);
+    double tiles = (double)ig_count_tiles(step, dim_values, 2, side);
     double transforms =
         cost_to_spread * (double)(layout.slices * ig_ceil_div(layout.channels, isa->lanes)) +
         cost_to_gather * (double)ig_ceil_div(layout.filters, isa->lanes);

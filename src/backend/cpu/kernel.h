@@ -48,8 +48,8 @@ struct ig_job {
     void (*run)(const ig_job *job, int64_t task, const ig_worker *worker);
     int64_t task_count;
     double cycles; /* a rough guess for all of the tasks */
-    void (*run_in_stages)(
-        const ig_job *job); /* if not NULL, it runs jobs of its own in their place */
+    /* If not NULL, it runs jobs of its own in the tasks' place. */
+    void (*run_in_stages)(const ig_job *job);
 };
 
 struct ig_family {

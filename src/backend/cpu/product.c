@@ -90,9 +90,7 @@ ig_product ig_plan_product(ig_job *job, const ig_product_shape *shape)
 {
     const ig_cpu_device *cpu = job->kernel->cpu;
     ig_product product = {.panels = shape->panels,
-                          .panel = shape->panel.kernels
-                                       ? shape->panel
-                                       : ig_choose_panel(shape->panels, shape->size.cols),
+                          .panel = shape->panel,
                           .grid.matrix = shape->size,
                           .depth = shape->depth};
     double padded_cols = (double)ig_round_up(shape->size.cols, product.panel.width);

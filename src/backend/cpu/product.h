@@ -25,7 +25,7 @@ typedef struct {
     bool is_packed, is_direct; /* the right operand; the job's sink */
     double zero_share;         /* of packed weights that fill whole taps of a panel with zeroes */
     const ig_panels *panels;
-    ig_panel panel; /* that the weights are packed in; without kernels, it is yet to be chosen */
+    ig_panel panel; /* the one of those that the right operand is packed in */
 } ig_product_shape;
 
 typedef struct {

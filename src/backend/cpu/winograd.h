@@ -32,4 +32,8 @@ static inline int64_t ig_winograd_tiles(int64_t results, int64_t dilation, int s
     return results / reach * dilation + ig_min(results % reach, dilation);
 }
 
+/* A conv's results, in units of `side` along each of the last `tiled` axes. Only squares
+ * interleave. */
+int64_t ig_count_tiles(const ig_step *step, const int64_t *dim_values, int tiled, int side);
+
 #endif

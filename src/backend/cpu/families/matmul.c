@@ -50,6 +50,7 @@ static void bind(ig_job *job, const ig_operands *operands)
                               .row_floats = ig_min(depth, IG_MAX_CHUNK_DEPTH),
                               .most_rows = IG_MAX_BLOCK_ROWS,
                               .panels = &job->kernel->cpu->isa->panels};
+    shape.panel = ig_choose_panel(shape.panels, shape.size.cols);
     matmul->product = ig_plan_product(job, &shape);
     job->run = run;
 }

@@ -36,7 +36,7 @@ typedef struct {
     ig_geometry geometry;
     const ig_winograd_routines *routines;
     const float *packed;
-    int64_t down, across, tiles, blocks;
+    int64_t down, across, tiles;
 } winograd_job;
 
 /* Unless the job is staged, then come the sums [point][tile][filter], and the spread input
@@ -59,20 +59,6 @@ typedef struct {
 static int side_of(const ig_kernel *kernel)
 {
     return kernel->family == &ig_winograd_2_family ? 2 : 4;
-}
-
-static int64_t tiles_of(const ig_kernel *kernel, const int64_t *dim_values)
-{
-    const ig_window *window = &kernel->step.node->conv.window;
-    const ig_type *type = &kernel->step.node->outputs[0]->type;
-    int64_t tiles = dim_values[type->dims[0]];
-    for (int axis = 0; axis < window->rank; axis++) {
-        int64_t size = dim_values[type->dims[2 + axis]];
-        tiles *= axis < window->rank - 2
-                     ? size
-                     : ig_winograd_tiles(size, window->dilation[axis], side_of(kernel));
-    }
-    return tiles;
 }
 
 /* Few weights leave room in the cache for a small block. Many must be fetched for each block. */
@@ -103,8 +89,8 @@ static size_t block_bytes(const ig_kernel *kernel, const int64_t *dim_values, bo
 {
     ig_winograd_layout layout =
         ig_lay_out_winograd(kernel->cpu->isa, &kernel->step, side_of(kernel));
-    block_layout block =
-        lay_out_block(&layout, tiles_of(kernel, dim_values), kernel->cpu->device.threads);
+    int64_t tiles = ig_count_tiles(&kernel->step, dim_values, 2, layout.side);
+    block_layout block = lay_out_block(&layout, tiles, kernel->cpu->device.threads);
     if (block.is_staged != if_staged) return 0;
     return (sum_floats(&layout, &block) + layout.points * block.spread_stride) * sizeof(float);
 }
@@ -296,7 +282,6 @@ static void cut_blocks(winograd_job *job, int threads)
         blocks = ig_max(blocks, ig_min(wanted, job->tiles / (2 * unit)));
     }
     job->block.tiles = ig_ceil_div(job->tiles, blocks);
-    job->blocks = ig_ceil_div(job->tiles, job->block.tiles);
 }
 
 static void bind(ig_job *base, const ig_operands *operands)
@@ -306,7 +291,7 @@ static void bind(ig_job *base, const ig_operands *operands)
     const ig_isa *isa = kernel->cpu->isa;
     const int side = side_of(kernel);
     job->layout = ig_lay_out_winograd(isa, &kernel->step, side);
-    job->tiles = tiles_of(kernel, operands->dim_values);
+    job->tiles = ig_count_tiles(&kernel->step, operands->dim_values, 2, side);
     job->block = lay_out_block(&job->layout, job->tiles, kernel->cpu->device.threads);
     job->routines = &isa->winograd[side / 2 - 1];
     job->packed = operands->packed;
@@ -322,7 +307,7 @@ static void bind(ig_job *base, const ig_operands *operands)
     } else {
         cut_blocks(job, kernel->cpu->device.threads);
         base->run = run;
-        base->task_count = job->blocks * job->layout.panels;
+        base->task_count = ig_ceil_div(job->tiles, job->block.tiles) * job->layout.panels;
     }
     base->cycles = (double)(job->tiles + 8) *
                    (double)(job->layout.panels * job->layout.panel_floats) / (2 * isa->lanes);

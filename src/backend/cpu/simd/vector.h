@@ -37,7 +37,7 @@ INLINE vec lesser(vec a, vec b);
 INLINE vec greater(vec a, vec b);
 /* `mask` is from a comparison. */
 INLINE vec choose(ivec mask, vec yes, vec no);
-/* For a count under LANES. They touch no memory past it; the other lanes load as 0. */
+/* For a count that is_whole refuses. They touch no memory past it; the other lanes load as 0. */
 INLINE vec load_part(const float *from, int64_t count);
 INLINE void store_part(float *to, vec x, int64_t count);
 /* Up to a vector of unsigned elements of 1 or 2 bytes, to and from the low bits of lanes. */
