@@ -45,9 +45,9 @@ static ingot_status time_layers(const ig_run *run, const request *r, ingot_error
     for (size_t i = 0; i < variant->step_count; i++) r->milliseconds[i] = 0;
     for (size_t i = 0; i < variant->schedule.segment_count; i++)
         run->runner->segments[i].timed = false;
-    ig_runner_allow_in_place(run->runner, false);
+    ig_runner_keep_steps_apart(run->runner, true);
     ingot_status status = ig_run_schedule(&timing, error);
-    ig_runner_allow_in_place(run->runner, true);
+    ig_runner_keep_steps_apart(run->runner, false);
     free(timing.step_times);
     return status;
 }

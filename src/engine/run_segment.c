@@ -75,6 +75,24 @@ static bool uses_moved_buffer(const ig_runner *runner, const ig_step *step)
     return false;
 }
 
+/* To the slice from this image on, if the step is part of a sweep. */
+static ingot_status bind_step(ig_runner *runner, const ig_segment *segment,
+                              const ig_segment_state *state, int at, int64_t image,
+                              ingot_error *error)
+{
+    const ig_launch *launch = &runner->launches[segment->first_step + at];
+    const ig_sweep *sweep = &state->sweep_of[at];
+    ig_step_tensors(launch->step, runner->dim_values, runner->addresses, runner->tensors);
+    if (sweep->slice)
+        ig_slice_tensors(launch->step, sweep, image, runner->holds_a_slice, runner->tensors);
+    const ig_operands operands = {.dim_values = runner->dim_values,
+                                  .inputs = runner->tensors,
+                                  .packed =
+                                      runner->variant->loaded[segment->first_step + at].packed,
+                                  .workspace = state->addresses[segment->use_count]};
+    return ig_launch_bind(runner->device, launch, operands, error);
+}
+
 static ingot_status bind_launches(ig_runner *runner, const ig_segment *segment,
                                   ig_segment_state *state, ingot_error *error)
 {
@@ -85,15 +103,10 @@ static ingot_status bind_launches(ig_runner *runner, const ig_segment *segment,
     state->bound = false; /* a failure leaves them half bound */
     for (size_t i = 0; i < uses; i++)
         runner->moved[segment->uses[i].buffer] = state->addresses[i] != state->bound_addresses[i];
-    ig_operands operands = {.dim_values = runner->dim_values,
-                            .inputs = runner->tensors,
-                            .workspace = state->addresses[uses]};
-    for (size_t i = segment->first_step; i < segment->first_step + segment->step_count; i++) {
-        const ig_launch *launch = &runner->launches[i];
-        if (launch->skip || !(all || uses_moved_buffer(runner, launch->step))) continue;
-        ig_step_tensors(launch->step, runner->dim_values, runner->addresses, runner->tensors);
-        operands.packed = runner->variant->loaded[i].packed;
-        IG_TRY(ig_launch_bind(runner->device, launch, operands, error));
+    for (int at = 0; at < (int)segment->step_count; at++) {
+        const ig_launch *launch = &runner->launches[segment->first_step + at];
+        if (!launch->skip && (all || uses_moved_buffer(runner, launch->step)))
+            IG_TRY(bind_step(runner, segment, state, at, 0, error));
     }
     memcpy(state->bound_addresses, state->addresses, bytes);
     state->bound = true;
@@ -134,6 +147,34 @@ static ingot_status time_layers(const ig_run *run, const ig_segment *segment,
     return INGOT_OK;
 }
 
+static ingot_status run_steps(const ig_run *run, ig_batch batch, int first, int end,
+                              ingot_error *error)
+{
+    batch.launches += first;
+    batch.count = (size_t)(end - first);
+    return ig_batch_run(run->runner->device, &batch, run->stream, error);
+}
+
+/* `whole` has all of the segment's launches. */
+static ingot_status run_with_sweeps(const ig_run *run, const ig_segment *segment,
+                                    const ig_segment_state *state, ig_batch whole,
+                                    ingot_error *error)
+{
+    int done = 0;
+    for (int at = 0; at < (int)whole.count; at = state->sweep_of[at].last + 1) {
+        const ig_sweep *sweep = &state->sweep_of[at];
+        if (!sweep->slice) continue;
+        IG_TRY(run_steps(run, whole, done, sweep->first, error));
+        done = sweep->last + 1;
+        for (int64_t image = 0; image < sweep->images; image += sweep->slice) {
+            for (int step = sweep->first; step < done; step++)
+                IG_TRY(bind_step(run->runner, segment, state, step, image, error));
+            IG_TRY(run_steps(run, whole, sweep->first, done, error));
+        }
+    }
+    return run_steps(run, whole, done, (int)whole.count, error);
+}
+
 ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error)
 {
     ig_runner *runner = run->runner;
@@ -149,7 +190,7 @@ ingot_status ig_run_segment(const ig_run *run, size_t index, ingot_error *error)
     if (run->captured || run->layer_times || !runner->device->calls->record_begin) {
         IG_TRY(bind_launches(runner, segment, state, error));
         return run->layer_times ? time_layers(run, segment, state, error)
-                                : ig_batch_run(runner->device, &direct, run->stream, error);
+                                : run_with_sweeps(run, segment, state, direct, error);
     }
     ig_bytes key[] = {{&state->sizes, sizeof state->sizes},
                       {state->addresses, (segment->use_count + 1) * sizeof *state->addresses}};

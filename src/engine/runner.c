@@ -17,7 +17,9 @@ static bool init_segment(const ig_segment *segment, ig_arena *arena, ig_segment_
     state->addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
     state->bound_addresses = IG_ARENA_NEW(arena, void *, segment->use_count + 1);
     state->block_of = IG_ARENA_NEW(arena, size_t, segment->use_count);
-    return state->blocks && state->block_of && state->addresses && state->bound_addresses;
+    state->sweep_of = IG_ARENA_NEW(arena, ig_sweep, segment->step_count);
+    return state->blocks && state->block_of && state->sweep_of && state->addresses &&
+           state->bound_addresses;
 }
 
 static bool shares_other_buffers(const ig_step *first, const ig_step *second)
@@ -74,20 +76,20 @@ ingot_status ig_runner_init(ig_runner *runner, const ig_variant *variant, ig_dev
     *runner = (ig_runner){
         .variant = variant,
         .device = device,
-        .in_place = device->target.updates_in_place,
         .dim_values = IG_ARENA_NEW(arena, int64_t, ig_dims_count(graph->dims)),
         .symbols = IG_ARENA_NEW(arena, ig_dim, symbols),
         .symbol_values = IG_ARENA_NEW(arena, int64_t, symbols),
         .addresses = ig_arena_copy(arena, variant->constants, buffers, sizeof(void *)),
         .held = IG_ARENA_NEW(arena, ig_area, buffers),
         .moved = IG_ARENA_NEW(arena, bool, buffers),
+        .holds_a_slice = IG_ARENA_NEW(arena, bool, buffers),
         .noted_shapes = IG_ARENA_NEW(arena, ingot_shape, schedule->start->control ? buffers : 0),
         .segments = IG_ARENA_NEW(arena, ig_segment_state, schedule->segment_count),
         .scratch_outputs = IG_ARENA_NEW(arena, bool, graph->output_count),
     };
     if (!runner->dim_values || !runner->symbols || !runner->symbol_values || !runner->addresses ||
-        !runner->held || !runner->moved || !runner->noted_shapes || !runner->segments ||
-        !runner->scratch_outputs)
+        !runner->held || !runner->moved || !runner->holds_a_slice || !runner->noted_shapes ||
+        !runner->segments || !runner->scratch_outputs)
         return IG_NO_MEMORY(error);
     for (ig_dim dim = 0; dim < ig_dims_count(graph->dims); dim++)
         if (ig_dim_symbol_index(graph->dims, dim) >= 0)
@@ -139,10 +141,9 @@ static size_t size_launches(ig_runner *runner, const ig_segment *segment)
     return workspace;
 }
 
-void ig_runner_allow_in_place(ig_runner *runner, bool allowed)
+void ig_runner_keep_steps_apart(ig_runner *runner, bool apart)
 {
-    if (!runner->device->target.updates_in_place) return;
-    runner->in_place = allowed;
+    runner->steps_apart = apart;
     for (size_t i = 0; i < runner->variant->schedule.segment_count; i++) {
         bool current = ig_segment_is_sized(runner, i);
         runner->segments[i].sized = false;
@@ -157,31 +158,80 @@ void ig_runner_keep_output(ig_runner *runner, size_t output, bool kept)
     runner->segments[0].sized = false;
 }
 
-/* The last step during which the buffer must stay as it is. */
-static int needed_until(const ig_runner *runner, const ig_segment *segment, const ig_use *use)
+static void plan_sweeps(ig_runner *runner, const ig_segment *segment, ig_segment_state *state)
 {
-    if (runner->variant->graph->buffers[use->buffer].kind == IG_BUFFER_OUTPUT)
-        return (int)segment->step_count;
-    return use->last + runner->launches[segment->first_step + use->last].leads_chain;
+    const ig_variant *variant = runner->variant;
+    ig_plan_sweeps(variant->steps + segment->first_step, (int)segment->step_count,
+                   runner->dim_values, runner->steps_apart ? 0 : runner->device->sweep_bytes,
+                   state->sweep_of);
+    for (size_t i = 0; i < segment->use_count; i++) {
+        const ig_use *use = &segment->uses[i];
+        const ig_sweep *sweep = &state->sweep_of[use->first];
+        runner->holds_a_slice[use->buffer] =
+            sweep->slice && use->last <= sweep->last &&
+            variant->graph->buffers[use->buffer].kind == IG_BUFFER_SCRATCH;
+    }
 }
 
+/* A buffer with the whole batch in it must stay as it is throughout each sweep that uses it. */
+static ig_block block_for(const ig_runner *runner, const ig_segment *segment,
+                          const ig_sweep *sweep_of, const ig_use *use)
+{
+    const ig_buffer *buffer = &runner->variant->graph->buffers[use->buffer];
+    const ig_sweep *sweep = &sweep_of[use->first];
+    ig_block block = {runner->dim_values[buffer->bytes], use->first,
+                      use->last + runner->launches[segment->first_step + use->last].leads_chain, 0};
+    if (runner->holds_a_slice[use->buffer]) {
+        block.bytes = block.bytes / sweep->images * sweep->slice;
+        return block;
+    }
+    block.first = sweep->first;
+    block.last = buffer->kind == IG_BUFFER_OUTPUT
+                     ? (int)segment->step_count
+                     : (int)ig_max(block.last, sweep_of[use->last].last);
+    return block;
+}
+
+static bool replaces_in_place(const ig_runner *runner, const ig_segment *segment,
+                              const ig_sweep *sweep_of, const ig_use *use)
+{
+    if (use->replaces < 0 || runner->steps_apart || !runner->device->target.updates_in_place)
+        return false;
+    return !sweep_of[use->first].slice ||
+           (runner->holds_a_slice[use->buffer] &&
+            runner->holds_a_slice[segment->uses[use->replaces].buffer]);
+}
+
+/* Those that hold a slice, or those that do not, among some of the uses. */
+static void add_blocks(const ig_runner *runner, const ig_segment *segment, ig_segment_state *state,
+                       size_t first, size_t end, bool of_slices, size_t *count)
+{
+    for (size_t i = first; i < end; i++) {
+        const ig_use *use = &segment->uses[i];
+        if (!ig_lies_in_scratch(runner, use->buffer) ||
+            runner->holds_a_slice[use->buffer] != of_slices)
+            continue;
+        const ig_block block = block_for(runner, segment, state->sweep_of, use);
+        if (replaces_in_place(runner, segment, state->sweep_of, use)) {
+            state->block_of[i] = state->block_of[use->replaces];
+            state->blocks[state->block_of[i]].last = block.last;
+        } else {
+            state->block_of[i] = *count;
+            state->blocks[(*count)++] = block;
+        }
+    }
+}
+
+/* In the order of their first steps. */
 static size_t list_blocks(const ig_runner *runner, const ig_segment *segment,
                           ig_segment_state *state)
 {
-    const ig_graph *graph = runner->variant->graph;
     size_t count = 0;
-    for (size_t i = 0; i < segment->use_count; i++) {
-        const ig_use *use = &segment->uses[i];
-        if (!ig_lies_in_scratch(runner, use->buffer)) continue;
-        int last = needed_until(runner, segment, use);
-        if (runner->in_place && use->replaces >= 0) {
-            state->block_of[i] = state->block_of[use->replaces];
-            state->blocks[state->block_of[i]].last = last;
-        } else {
-            state->block_of[i] = count;
-            state->blocks[count++] = (ig_block){
-                runner->dim_values[graph->buffers[use->buffer].bytes], use->first, last, 0};
-        }
+    for (size_t first = 0, end = 0; first < segment->use_count; first = end) {
+        const int last_step = state->sweep_of[segment->uses[first].first].last;
+        while (end < segment->use_count && segment->uses[end].first <= last_step) end++;
+        add_blocks(runner, segment, state, first, end, false, &count);
+        add_blocks(runner, segment, state, first, end, true, &count);
     }
     return count;
 }
@@ -195,6 +245,7 @@ ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error
     state->sized = state->bound = false;
     for (int i = 0; i < segment->node_count; i++)
         IG_TRY(ig_check_node_sizes(graph, segment->nodes[i], runner->dim_values, error));
+    plan_sweeps(runner, segment, state);
     int64_t total;
     IG_TRY(ig_plan_memory(state->blocks, list_blocks(runner, segment, state), &total, error));
     state->workspace_offset = total;

@@ -8,12 +8,14 @@
 #include "engine/memory_plan.h"
 #include "engine/plan.h"
 #include "engine/replay_cache.h"
+#include "engine/sweeps.h"
 
 typedef struct {
     bool sized;
-    ig_digest sizes;  /* of the symbols that it was sized for */
-    ig_block *blocks; /* for its scratch buffers */
-    size_t *block_of; /* for each use of one */
+    ig_digest sizes;    /* of the symbols that it was sized for */
+    ig_block *blocks;   /* for its scratch buffers */
+    size_t *block_of;   /* for each use of one */
+    ig_sweep *sweep_of; /* for each step */
     size_t workspace_offset, scratch_bytes;
 
     bool bound; /* its launches, at these sizes */
@@ -33,13 +35,14 @@ typedef struct {
     void **addresses;          /* for each buffer */
     ig_area *held;             /* for each buffer; used by those that a run must find room for */
     bool *moved;               /* for each buffer, while a segment is bound */
+    bool *holds_a_slice;       /* for each buffer: whether only one sweep uses it */
     ingot_shape *noted_shapes; /* for each buffer; used by loops' results */
     ig_launch *launches;
     ig_tensor *tensors; /* room for any one step's */
     ig_segment_state *segments;
     /* For each output: whether it lies among the scratch buffers. */
     bool *scratch_outputs;
-    bool in_place; /* whether results may overwrite inputs that are no longer needed */
+    bool steps_apart; /* no result overwrites an input, and no step is part of a sweep */
 } ig_runner;
 
 /* One pass over the schedule. It is made with the device entered. */
@@ -63,7 +66,7 @@ void ig_runner_release(ig_runner *runner);
 /* Whether the segment's memory plan is for the symbols as they are. */
 bool ig_segment_is_sized(ig_runner *runner, size_t segment);
 /* Plans the segments again. */
-void ig_runner_allow_in_place(ig_runner *runner, bool allowed);
+void ig_runner_keep_steps_apart(ig_runner *runner, bool apart);
 /* Puts an output among the scratch buffers, or takes it out. Where there are several segments, each
  * has all of that memory to itself, so outputs stay out. */
 void ig_runner_keep_output(ig_runner *runner, size_t output, bool kept);

@@ -112,20 +112,22 @@ double ig_step_flops(const ig_step *step, const int64_t *dim_values)
     return round(2 * depth * result_count(node, dim_values));
 }
 
+double ig_step_value_bytes(const ig_step *step, int index, const int64_t *dim_values)
+{
+    const ig_value *value = ig_step_value(step, index);
+    ig_tensor tensor = ig_tensor_placed(value, dim_values, NULL);
+    double bytes = (double)ingot_dtype_size(tensor.dtype);
+    for (int axis = 0; axis < tensor.rank; axis++)
+        if (tensor.strides[axis] != 0 || tensor.dims[axis] == 0) bytes *= (double)tensor.dims[axis];
+    /* Overlapping windows read an element many times, but it is there once. */
+    return fmin(bytes, (double)dim_values[step->graph->buffers[value->place.buffer].bytes]);
+}
+
 double ig_step_bytes(const ig_step *step, const int64_t *dim_values)
 {
     double total = 0;
-    for (int i = 0; i < ig_step_value_count(step); i++) {
-        const ig_value *value = ig_step_value(step, i);
-        ig_tensor tensor = ig_tensor_placed(value, dim_values, NULL);
-        double bytes = (double)ingot_dtype_size(tensor.dtype);
-        for (int axis = 0; axis < tensor.rank; axis++)
-            if (tensor.strides[axis] != 0 || tensor.dims[axis] == 0)
-                bytes *= (double)tensor.dims[axis];
-        /* Overlapping windows read an element many times, but it is there once. */
-        double room = (double)dim_values[step->graph->buffers[value->place.buffer].bytes];
-        total += bytes < room ? bytes : room;
-    }
+    for (int i = 0; i < ig_step_value_count(step); i++)
+        total += ig_step_value_bytes(step, i, dim_values);
     return total;
 }
 

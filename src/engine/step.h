@@ -26,6 +26,8 @@ bool ig_step_is_empty(const ig_step *step, const int64_t *dim_values);
 /* As in ingot_layer_info. */
 double ig_step_flops(const ig_step *step, const int64_t *dim_values);
 double ig_step_bytes(const ig_step *step, const int64_t *dim_values);
+/* One value's share of those. */
+double ig_step_value_bytes(const ig_step *step, int index, const int64_t *dim_values);
 
 /* Puts the step's node in front of the error. */
 void ig_blame_step(const ig_step *step, ingot_error *error);

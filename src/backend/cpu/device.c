@@ -10,6 +10,8 @@
 #define HUGE_PAGE ((size_t)2 << 20)
 /* Beyond this a head's keys and values leave the cache, and two blocked products are faster. */
 #define MOST_ATTENTION_ROW 256
+/* About a core's share of the last level. */
+#define CACHE_BYTES_A_THREAD (INT64_C(2) << 20)
 
 struct ingot_event {
     struct timespec time;
@@ -161,6 +163,7 @@ ingot_status ig_cpu_open(const ig_device_options *options, ig_device **out, ingo
         .kernels = &ig_cpu_kernel_calls,
         .kind = INGOT_DEVICE_CPU,
         .threads = options->threads,
+        .sweep_bytes = CACHE_BYTES_A_THREAD * options->threads,
         .target = {.narrow_types = isa.bf16 ? 1u << INGOT_BFLOAT16 : 0,
                    .has_wide_matmul = true,
                    .fuses_after_normalize = true,

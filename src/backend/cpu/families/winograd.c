@@ -89,7 +89,9 @@ static size_t block_bytes(const ig_kernel *kernel, const int64_t *dim_values, bo
 {
     ig_winograd_layout layout =
         ig_lay_out_winograd(kernel->cpu->isa, &kernel->step, side_of(kernel));
-    int64_t tiles = ig_count_tiles(&kernel->step, dim_values, 2, layout.side);
+    /* A slice of the batch may be cut into larger blocks than the whole. */
+    int64_t tiles =
+        ig_min(ig_count_tiles(&kernel->step, dim_values, 2, layout.side), MOST_STAGED_TILES);
     block_layout block = lay_out_block(&layout, tiles, kernel->cpu->device.threads);
     if (block.is_staged != if_staged) return 0;
     return (sum_floats(&layout, &block) + layout.points * block.spread_stride) * sizeof(float);
@@ -291,8 +293,6 @@ static void bind(ig_job *base, const ig_operands *operands)
     const ig_isa *isa = kernel->cpu->isa;
     const int side = side_of(kernel);
     job->layout = ig_lay_out_winograd(isa, &kernel->step, side);
-    job->tiles = ig_count_tiles(&kernel->step, operands->dim_values, 2, side);
-    job->block = lay_out_block(&job->layout, job->tiles, kernel->cpu->device.threads);
     job->routines = &isa->winograd[side / 2 - 1];
     job->packed = operands->packed;
     job->geometry = ig_make_geometry(&kernel->step.node->conv.window, operands->inputs,
@@ -302,6 +302,8 @@ static void bind(ig_job *base, const ig_operands *operands)
     const ig_window_axis *axes = job->geometry.axes;
     job->down = ig_winograd_tiles(axes[1].out, axes[1].dilation, side);
     job->across = ig_winograd_tiles(axes[2].out, axes[2].dilation, side);
+    job->tiles = base->output.dims[0] * axes[0].out * job->down * job->across;
+    job->block = lay_out_block(&job->layout, job->tiles, kernel->cpu->device.threads);
     if (job->block.is_staged) {
         base->run_in_stages = run_in_stages;
     } else {
