@@ -131,6 +131,33 @@ static void adjust_scores(const attention_job *job, int64_t head, ig_block block
         }
 }
 
+static void prefetch_rows(const ig_tensor *tensor, ig_tile matrix, int64_t first, int64_t end)
+{
+    const size_t element = ingot_dtype_size(tensor->dtype);
+    const int64_t bytes = tensor->dims[tensor->rank - 1] * (int64_t)element;
+    for (int64_t row = first; row < end; row++)
+        for (int64_t at = 0; at < bytes; at += IG_CACHE_LINE)
+            __builtin_prefetch((char *)ig_tile_at(matrix, element, row, 0).data + at, 0, 2);
+}
+
+/* A head's rows lie too far apart for the processor to foresee, so each query meanwhile fetches its
+ * share of the next head. */
+static void weigh_scores(const attention_job *job, int64_t head, ig_block block, float *scores)
+{
+    const attention_layout *l = &job->layout;
+    const int64_t share = ig_ceil_div(l->length, job->grid.matrix.rows);
+    const ig_tile queries = ig_matrix_of(&job->queries, head + 1),
+                  keys = ig_matrix_of(&job->keys, head + 1),
+                  values = ig_matrix_of(&job->values, head + 1);
+    for (int64_t row = block.row; row < block.row + block.size.rows; row++, scores += l->pitch) {
+        const int64_t end = ig_min((row + 1) * share, l->length);
+        prefetch_rows(&job->queries, queries, row, row + 1);
+        prefetch_rows(&job->keys, keys, row * share, end);
+        prefetch_rows(&job->values, values, row * share, end);
+        job->matrix.job.kernel->cpu->isa->softmax(scores, scores, l->length, 0);
+    }
+}
+
 static void run(const ig_job *base, int64_t task, const ig_worker *worker)
 {
     const attention_job *job = (const attention_job *)base;
@@ -152,8 +179,7 @@ static void run(const ig_job *base, int64_t task, const ig_worker *worker)
     multiply(l->key_panel, queries, l->depth, scratch,
              (ig_extent){rows, ig_round_up(l->length, l->key_panel.width)}, weights);
     if (l->length) adjust_scores(job, head, block, scores, worker);
-    for (int64_t r = 0; r < rows; r++)
-        isa->softmax(scores + r * l->pitch, scores + r * l->pitch, l->length, 0);
+    weigh_scores(job, head, block, scores);
     multiply(l->value_panel, weights, l->length, scratch + l->values_at, block.size, results);
     block.row += head * job->grid.matrix.rows;
     ig_finish_block(&job->matrix, block, 1, results, worker);
