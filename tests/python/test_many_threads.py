@@ -40,7 +40,7 @@ def test_a_slice_of_the_batch_with_larger_blocks_than_the_whole(cpu, tmp_path):
     x = m.op("MaxPool", m.input([3, 2 * channels, 88, 44]), kernel_shape=[1, 1], strides=[2, 1])
     x = m.op("Conv", x, m.values(channels, 2, 1, 1), group=channels)
     x = m.op("Conv", x, m.values(channels, channels, 3, 3) / channels, pads=[1] * 4)
-    m.out("Resize", x, None, [1.0, 1, 2, 1])
+    m.out("Resize", x, None, [1.0, 1, 2, 2])
     inputs = m.sample({})
     (got,) = cpu.run(m.proto(), inputs, "--threads", 12)
     assert support.relative_error(got, reference(m.proto(), inputs)[0]) < 1e-5
