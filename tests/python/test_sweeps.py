@@ -7,7 +7,7 @@ import cli_models
 import support
 from onnx_support import Model, reference
 
-# With one thread, the first is cut into slices of 2, 2 and 1 images, and the second into ones.
+# With one thread, the first is cut into slices of unequal size, and the second into single images.
 BATCH, CHANNELS, SIDE = 5, 16, 72
 SHAPE, LARGER = [BATCH, CHANNELS, SIDE, SIDE], [3, CHANNELS, 160, 161]
 THREADS_THAT_TAKE_IT_WHOLE = 32
@@ -89,12 +89,13 @@ MIDDLES = {
 
 
 @pytest.mark.parametrize("middle", MIDDLES)
-def test_slices_give_the_results_of_the_whole_batch(cpu, tmp_path, middle):
+@pytest.mark.parametrize("batch", [BATCH, "n"])
+def test_slices_give_the_results_of_the_whole_batch(cpu, tmp_path, middle, batch):
     m = Model()
-    early = m.op("Relu", conv(m, m.input(SHAPE)))
+    early = m.op("Relu", conv(m, m.input([batch, *SHAPE[1:]])))
     y = MIDDLES[middle](m, conv(m, m.op("Relu", conv(m, early))))
     m.out("Add", conv(m, m.op("Relu", conv(m, y))), early)
-    check(cpu, m, cpu.build(m.proto()), m.sample({}), tmp_path)
+    check(cpu, m, cpu.build(m.proto()), m.sample({"n": BATCH}), tmp_path)
 
 
 def stack_of_layers():
