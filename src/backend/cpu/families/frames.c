@@ -5,6 +5,7 @@
 enum { ROWS_A_TASK = 16 };
 
 typedef float colour __attribute__((vector_size(16)));
+typedef int32_t integers __attribute__((vector_size(16)));
 
 typedef struct {
     ig_job job;
@@ -41,7 +42,6 @@ static inline float clamped_byte(float value)
 static inline __attribute__((always_inline)) colour read_pixel(source_row row, int32_t x,
                                                                ingot_pixel_format format)
 {
-    typedef int32_t integers __attribute__((vector_size(16)));
     if (format == INGOT_PIXELS_RGB) {
         const uint8_t *p = row.pixels + 3 * (int64_t)x;
         uint16_t pair;
@@ -85,6 +85,45 @@ static inline __attribute__((always_inline)) void blend_row(const band *b, const
     }
 }
 
+static inline int32_t word_at(const uint8_t *row, int32_t x)
+{
+    int32_t word;
+    memcpy(&word, row + 3 * (int64_t)x, sizeof word);
+    return word;
+}
+
+static inline colour blend_bytes(integers first, integers second, int byte, colour weights)
+{
+    colour from = __builtin_convertvector(first >> 8 * byte & 0xFF, colour);
+    return from + (__builtin_convertvector(second >> 8 * byte & 0xFF, colour) - from) * weights;
+}
+
+/* As blend_row for RGB, but a vector holds one colour of four pixels. Each is read with the byte
+ * after it, so this stops short of the row's last. Returns the first column that it left. */
+static int64_t blend_fours(const band *b, const source_row *rows, float weight, int64_t last)
+{
+    int64_t x = b->start;
+    for (; x + 4 <= b->end && b->columns[x + 3].second < last; x += 4) {
+        const between *at = b->columns + x;
+        const colour weights = {at[0].weight, at[1].weight, at[2].weight, at[3].weight};
+#define WORDS(side, which)                                                                         \
+    {                                                                                              \
+        word_at(rows[side].pixels, at[0].which), word_at(rows[side].pixels, at[1].which),          \
+            word_at(rows[side].pixels, at[2].which), word_at(rows[side].pixels, at[3].which)       \
+    }
+        const integers corners[] = {WORDS(0, first), WORDS(0, second), WORDS(1, first),
+                                    WORDS(1, second)};
+#undef WORDS
+#pragma GCC unroll 3
+        for (int byte = 0; byte < 3; byte++) {
+            colour above = blend_bytes(corners[0], corners[1], byte, weights);
+            above += (blend_bytes(corners[2], corners[3], byte, weights) - above) * weight;
+            memcpy(b->planes + byte * b->width + x, &above, sizeof above);
+        }
+    }
+    return x;
+}
+
 static void sample_row(const band *b, const ingot_frame_row *frame, int64_t y)
 {
     between at = source_of(b->sampling, y - frame->top, frame->height, frame->scaled_height);
@@ -96,12 +135,15 @@ static void sample_row(const band *b, const ingot_frame_row *frame, int64_t y)
             (const uint8_t *)(uintptr_t)(frame->pixels + row * frame->stride),
             (const uint8_t *)(uintptr_t)(frame->chroma + row / 2 * frame->chroma_stride), &matrix};
     }
-    if (frame->format <= INGOT_PIXELS_BGR)
-        blend_row(b, rows, at.weight, INGOT_PIXELS_RGB);
-    else if (frame->format == INGOT_PIXELS_GREY)
+    if (frame->format <= INGOT_PIXELS_BGR) {
+        band rest = *b;
+        rest.start = blend_fours(b, rows, at.weight, frame->width - 1);
+        blend_row(&rest, rows, at.weight, INGOT_PIXELS_RGB);
+    } else if (frame->format == INGOT_PIXELS_GREY) {
         blend_row(b, rows, at.weight, INGOT_PIXELS_GREY);
-    else
+    } else {
         blend_row(b, rows, at.weight, INGOT_PIXELS_NV12);
+    }
 }
 
 /* Rounded up to whole vectors, which the planes have room for. */
