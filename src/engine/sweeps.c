@@ -31,7 +31,6 @@ static bool treats_images_alike(const ig_node *node)
 static bool lies_by_image(const ig_step *step, const ig_value *value, const int64_t *dim_values)
 {
     const ig_tensor tensor = ig_tensor_placed(value, dim_values, NULL);
-    if (ig_tensor_count(&tensor) == 0) return false;
     ig_reach reach = ig_reach_from(dim_values[value->place.offset]);
     for (int axis = 1; axis < tensor.rank; axis++)
         ig_extend_reach(&reach, tensor.dims[axis], tensor.strides[axis]);
@@ -58,7 +57,9 @@ static int64_t images_of(const ig_step *step, const int64_t *dim_values)
         const int buffer = ig_step_buffer(step, i);
         const ig_value *value = ig_step_value(step, i);
         if (buffer < 0) continue;
-        if (value->type.rank == 0 || dim_values[value->type.dims[0]] != images) return 0;
+        if (value->type.rank == 0 || dim_values[value->type.dims[0]] != images ||
+            ig_step_value_bytes(step, i, dim_values) == 0)
+            return 0;
         if (!is_never_written(step->graph, buffer) && !lies_by_image(step, value, dim_values))
             return 0;
     }
@@ -74,8 +75,8 @@ static traffic traffic_of(const ig_step *step, const int64_t *dim_values)
 {
     traffic bytes = {0};
     for (int i = 0; i < ig_step_value_count(step); i++) {
-        const bool is_shared =
-            ig_step_buffer(step, i) < 0 || dim_values[ig_step_value(step, i)->place.strides[0]] == 0;
+        const bool is_shared = ig_step_buffer(step, i) < 0 ||
+                               dim_values[ig_step_value(step, i)->place.strides[0]] == 0;
         *(is_shared ? &bytes.shared : &bytes.own) += ig_step_value_bytes(step, i, dim_values);
     }
     return bytes;
