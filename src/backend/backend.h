@@ -129,7 +129,8 @@ struct ig_device {
     char plan_key[64]; /* plans move between devices with the same key, such as "cuda-sm_90" */
     ig_target target;
     /* If not 0, the cache that engine/sweeps.h plans for. Such a device makes no recordings, and
-     * binds a map, conv or composite to tensors whose first axis is shorter than its dimension. */
+     * binds a map, conv, attention or composite to tensors whose first axis is shorter than its
+     * dimension. */
     int64_t sweep_bytes;
     ingot_peak_rates peak;
     ingot_error why_no_gpu; /* with no message unless a GPU was sought first */

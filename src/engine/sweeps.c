@@ -9,15 +9,24 @@
 /* What it costs to start a step once more, in the cache's worth of bytes fetched. */
 static const double cost_of_a_launch = 1.0 / 64;
 
+/* A convolution fetches weights while it multiplies, and so many pixels hide half of their cost. */
+static const double pixels_that_hide_weights = 24;
+
+static bool looks_across_images(ig_program program)
+{
+    for (const ig_instr *instr = program.instrs; instr < program.instrs + program.count; instr++)
+        if (instr->op == IG_FETCH || (instr->op == IG_COORD && instr->axis == 0)) return true;
+    return false;
+}
+
 /* Whether each image of the result follows from the same image of the inputs, wherever it is in the
  * batch. */
 static bool treats_images_alike(const ig_node *node)
 {
-    const ig_program program = node->epilogue;
-    for (const ig_instr *instr = program.instrs; instr < program.instrs + program.count; instr++)
-        if (instr->op == IG_FETCH || (instr->op == IG_COORD && instr->axis == 0)) return false;
+    if (looks_across_images(node->prologue) || looks_across_images(node->epilogue)) return false;
     switch (node->op) {
     case IG_OP_MAP: return node->outputs[0]->type.rank > 0;
+    case IG_OP_ATTENTION: return node->outputs[0]->type.rank > 2;
     case IG_OP_CONV:
     case IG_OP_POOL: return true;
     case IG_OP_RESIZE: return !(node->resize.axes & 1);
@@ -82,6 +91,15 @@ static traffic traffic_of(const ig_step *step, const int64_t *dim_values)
     return bytes;
 }
 
+/* Windows are left out, since their weights may be packed to several times their size. */
+static double felt_share_of_weights(const ig_step *step, const int64_t *dim_values, int64_t slices)
+{
+    if (step->node->op != IG_OP_CONV || !ig_is_pointwise(&step->node->conv)) return 1;
+    const ig_tensor result = ig_tensor_placed(step->node->outputs[0], dim_values, NULL);
+    const double pixels = (double)ig_tensor_count(&result) / (double)(result.dims[1] * slices);
+    return pixels_that_hide_weights / (pixels_that_hide_weights + pixels);
+}
+
 /* The part of a run of steps that saves the most traffic; it has no slice if none saves any. */
 static ig_sweep best_part(const ig_step *steps, ig_sweep run, const int64_t *dim_values,
                           double cache_bytes)
@@ -95,8 +113,9 @@ static ig_sweep best_part(const ig_step *steps, ig_sweep run, const int64_t *dim
     double most_saved = 0, saved = 0;
     for (int first = run.first, at = first; slices > 1 && at <= run.last; at++) {
         const traffic bytes = traffic_of(&steps[at], dim_values);
+        const double again = bytes.shared * felt_share_of_weights(&steps[at], dim_values, slices);
         saved += (bytes.own > cache_bytes ? bytes.own : 0) -
-                 (double)(slices - 1) * (bytes.shared + cost_of_a_launch * cache_bytes);
+                 (double)(slices - 1) * (again + cost_of_a_launch * cache_bytes);
         if (saved > most_saved && at > first) {
             most_saved = saved;
             best = (ig_sweep){first, at, run.images, ig_ceil_div(run.images, slices)};

@@ -62,7 +62,18 @@ def through_another_batch(m, x):
     return m.op("Reshape", conv(m, m.op("Reshape", x, [2 * BATCH, CHANNELS, -1, SIDE])), SHAPE)
 
 
+def attention(m, x, bias=None):
+    scores = m.op("MatMul", conv(m, x), m.op("Transpose", conv(m, x), perm=[0, 1, 3, 2]))
+    scores = m.op("Mul", scores, 0.01)
+    return m.op("MatMul", m.op("Softmax", m.op("Add", scores, bias) if bias else scores), x)
+
+
 MIDDLES = {
+    "attention": attention,
+    "attention with a mask for each image": lambda m, x: attention(
+        m, x, m.operand(m.values(BATCH, 1, 1, SIDE))
+    ),
+    "attention with a computed bias": lambda m, x: attention(m, x, conv(m, x)),
     "a residual": lambda m, x: m.op("Add", conv(m, conv(m, x, 3)), x),
     "a chain": lambda m, x: conv(m, conv(m, x, 3, groups=CHANNELS)),
     "few filters": lambda m, x: conv(m, conv(m, x, 3, filters=2), channels=2),
