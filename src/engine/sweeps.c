@@ -14,9 +14,9 @@ static const double pixels_that_hide_weights = 24;
 
 static bool looks_across_images(ig_program program)
 {
-    for (const ig_instr *instr = program.instrs; instr < program.instrs + program.count; instr++)
-        if (instr->op == IG_FETCH || (instr->op == IG_COORD && instr->axis == 0)) return true;
-    return false;
+    for (int i = 0; i < program.count; i++)
+        if (program.instrs[i].op == IG_COORD && program.instrs[i].axis == 0) return true;
+    return ig_program_uses(program, IG_FETCH);
 }
 
 /* Whether each image of the result follows from the same image of the inputs, wherever it is in the
