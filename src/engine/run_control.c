@@ -66,10 +66,25 @@ static ingot_status enter(const ig_run *run, const ig_region *region, ingot_erro
     return ig_define_symbol(graph_of(run), region->entered, 1, run->runner->dim_values, error);
 }
 
-static ingot_status define_sizes(const ig_run *run, const ig_node *node, const ig_value *value,
-                                 const ingot_shape *shape, ingot_error *error)
+/* The shape of a result; between a loop's trips, that of a carried value or of a stack's layers. */
+static ingot_shape *noted_shape(const ig_run *run, const ig_node *node, int result)
 {
-    return ig_define_sizes(graph_of(run), node, value, shape->dims, run->runner->dim_values, error);
+    return &run->runner->noted_shapes[node->outputs[result]->place.buffer];
+}
+
+/* Gives the values the shapes that are noted for the node's first results. */
+static ingot_status define_sizes(const ig_run *run, const ig_node *node, ig_value *const *values,
+                                 int count, ingot_error *error)
+{
+    const ig_graph *graph = graph_of(run);
+    int64_t *dim_values = run->runner->dim_values;
+    for (int i = 0; i < count; i++)
+        IG_TRY(ig_define_sizes(graph, node, values[i], noted_shape(run, node, i)->dims, dim_values,
+                               error));
+    for (int i = 0; i < count; i++)
+        IG_TRY(ig_check_defined_sizes(graph, node, values[i], noted_shape(run, node, i)->dims,
+                                      dim_values, error));
+    return INGOT_OK;
 }
 
 static ingot_shape shape_of(const ig_run *run, const ig_value *value)
@@ -86,17 +101,10 @@ static ingot_status run_if(const ig_run *run, const ig_passage *passage, ingot_e
     IG_TRY(enter(run, taken, error));
     IG_TRY(run_passages(run, passage->regions[!condition], error));
     for (int i = 0; i < node->output_count; i++) {
-        ingot_shape shape = shape_of(run, taken->results[i]);
-        IG_TRY(define_sizes(run, node, node->outputs[i], &shape, error));
+        *noted_shape(run, node, i) = shape_of(run, taken->results[i]);
         *address_of(run, node->outputs[i]) = *address_of(run, taken->results[i]);
     }
-    return INGOT_OK;
-}
-
-/* Where a loop notes the shape of a carried value, or of a stack's layers, between trips. */
-static ingot_shape *noted_shape(const ig_run *run, const ig_node *loop, int result)
-{
-    return &run->runner->noted_shapes[loop->outputs[result]->place.buffer];
+    return define_sizes(run, node, node->outputs, node->output_count, error);
 }
 
 static ingot_status carry(const ig_run *run, const ig_node *loop, ig_value *const *states,
@@ -135,8 +143,7 @@ static ingot_status run_trip(const ig_run *run, const ig_passage *passage, int64
     const ig_region *body = loop->regions[0];
     int carried = loop->input_count - 2, counter = body->arguments[0]->place.buffer;
     IG_TRY(enter(run, body, error));
-    for (int i = 0; i < carried; i++)
-        IG_TRY(define_sizes(run, loop, body->arguments[i + 1], noted_shape(run, loop, i), error));
+    IG_TRY(define_sizes(run, loop, body->arguments + 1, carried, error));
     if (run->runner->variant->schedule.is_read[counter]) {
         IG_TRY(ig_run_hold(run, counter, sizeof trip, 0, error));
         /* A copy from pageable memory has read it by the time that it returns. */
@@ -159,15 +166,14 @@ static ingot_status run_loop(const ig_run *run, const ig_passage *passage, ingot
     for (; trip < limit && go_on; trip++) IG_TRY(run_trip(run, passage, trip, &go_on, error));
     for (int i = 0; i < loop->output_count; i++) {
         const ig_value *result = loop->outputs[i];
-        ingot_shape shape = *noted_shape(run, loop, i);
+        ingot_shape *shape = noted_shape(run, loop, i);
         if (i < carried)
             *address_of(run, result) = *address_of(run, loop->regions[0]->arguments[i + 1]);
         else
-            shape = ig_stack_shape(graph_of(run), loop, result, trip, noted_shape(run, loop, i),
-                                   run->runner->dim_values);
-        IG_TRY(define_sizes(run, loop, result, &shape, error));
+            *shape =
+                ig_stack_shape(graph_of(run), loop, result, trip, shape, run->runner->dim_values);
     }
-    return INGOT_OK;
+    return define_sizes(run, loop, loop->outputs, loop->output_count, error);
 }
 
 static ingot_status run_passages(const ig_run *run, const ig_passage *passage, ingot_error *error)

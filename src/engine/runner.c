@@ -243,8 +243,8 @@ ingot_status ig_size_segment(ig_runner *runner, size_t index, ingot_error *error
     const ig_segment *segment = &runner->variant->schedule.segments[index];
     ig_segment_state *state = &runner->segments[index];
     state->sized = state->bound = false;
-    for (int i = 0; i < segment->node_count; i++)
-        IG_TRY(ig_check_node_sizes(graph, segment->nodes[i], runner->dim_values, error));
+    IG_TRY(
+        ig_check_node_sizes(graph, segment->nodes, segment->node_count, runner->dim_values, error));
     plan_sweeps(runner, segment, state);
     int64_t total;
     IG_TRY(ig_plan_memory(state->blocks, list_blocks(runner, segment, state), &total, error));

@@ -36,7 +36,7 @@ typedef struct {
     ig_area *held;             /* for each buffer; used by those that a run must find room for */
     bool *moved;               /* for each buffer, while a segment is bound */
     bool *holds_a_slice;       /* for each buffer: whether only one sweep uses it */
-    ingot_shape *noted_shapes; /* for each buffer; used by loops' results */
+    ingot_shape *noted_shapes; /* for each buffer; used by the results of ifs and loops */
     ig_launch *launches;
     ig_tensor *tensors; /* room for any one step's */
     ig_segment_state *segments;

@@ -108,6 +108,11 @@ bool ig_axes_fit(unsigned axes, int rank)
     return axes >> rank == 0;
 }
 
+bool ig_repeats_elements(const ig_node *node)
+{
+    return node->op == IG_OP_RESIZE || (node->op == IG_OP_PAD && node->pad.mode != IG_PAD_CONSTANT);
+}
+
 bool ig_is_pointwise(const ig_conv *conv)
 {
     const ig_window *window = &conv->window;

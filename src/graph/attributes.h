@@ -36,6 +36,8 @@ bool ig_is_scalar_of(const ig_value *value, ingot_dtype dtype);
 /* Whether each size is a constant or a plain symbol. */
 bool ig_suits_input(const ig_dims *pool, const ig_type *type);
 bool ig_axes_fit(unsigned axes, int rank);
+/* A resize, or a pad that is not with a constant: each result is made of its input's elements. */
+bool ig_repeats_elements(const ig_node *node);
 /* One group, one tap and no padding, at any stride. */
 bool ig_is_pointwise(const ig_conv *conv);
 

@@ -24,10 +24,14 @@ ingot_status ig_define_symbol(const ig_graph *graph, ig_dim symbol, int64_t valu
 /* The same for each symbol that an if or a loop defines in one of its arguments or results. */
 ingot_status ig_define_sizes(const ig_graph *graph, const ig_node *node, const ig_value *value,
                              const int64_t *sizes, int64_t *dim_values, ingot_error *error);
-/* That none of the node's sizes is negative or overflows. */
-ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *node, const int64_t *dim_values,
-                                 ingot_error *error);
-/* The same for one value's shape. */
+/* Once all of them are defined: that the value's type now gives the sizes that it has. */
+ingot_status ig_check_defined_sizes(const ig_graph *graph, const ig_node *node,
+                                    const ig_value *value, const int64_t *sizes,
+                                    const int64_t *dim_values, ingot_error *error);
+/* That none of the nodes' sizes is negative or overflows, and that each can run at them. */
+ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *const *nodes, int count,
+                                 const int64_t *dim_values, ingot_error *error);
+/* That one value's shape is neither negative nor too large. */
 ingot_status ig_check_value_size(const ig_graph *graph, const ig_value *value,
                                  const int64_t *dim_values, ingot_error *error);
 /* Fails unless a loop's value to stack has the shape that it had on the first trip. */

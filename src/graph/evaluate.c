@@ -44,6 +44,10 @@ static ingot_status define_sizes(evaluator *e, const ig_node *node, ig_value *co
     for (int i = 0; i < count; i++)
         IG_TRY(ig_define_sizes(e->graph, node, values[i], e->values[values[i]->id].tensor.dims,
                                e->dim_values, e->error));
+    for (int i = 0; i < count; i++)
+        IG_TRY(ig_check_defined_sizes(e->graph, node, values[i],
+                                      e->values[values[i]->id].tensor.dims, e->dim_values,
+                                      e->error));
     return INGOT_OK;
 }
 
@@ -140,7 +144,7 @@ static ingot_status run_loop(evaluator *e, const ig_node *node)
 
 static ingot_status run_plain_node(evaluator *e, ig_node *node)
 {
-    IG_TRY(ig_check_node_sizes(e->graph, node, e->dim_values, e->error));
+    IG_TRY(ig_check_node_sizes(e->graph, &node, 1, e->dim_values, e->error));
     ig_held **held = calloc((size_t)node->input_count + node->output_count, sizeof *held);
     if (!held) return IG_NO_MEMORY(e->error);
     ig_held **outputs = held + node->input_count;

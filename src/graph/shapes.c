@@ -7,6 +7,7 @@
 #include "graph/control.h"
 #include "graph/dims_pool.h"
 #include "graph/phrase.h"
+#include "graph/verify_node.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -211,10 +212,27 @@ static ingot_status check_node(const checker *c, ig_node *node)
     return check_program(c, node->origin, node->epilogue);
 }
 
-ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *node, const int64_t *dim_values,
+/* No graph that Ingot made gets here. */
+static ingot_status refuse_graph(const ig_graph *graph, const ig_node *node, const char *problem,
                                  ingot_error *error)
 {
-    return check_node(&(checker){graph, dim_values, error}, node);
+    ig_error_set(error, INGOT_INVALID_FILE, "%s", problem);
+    ig_blame_origin(error, graph, node->origin);
+    ig_error_prefix(error, "the graph is malformed at these sizes");
+    return INGOT_INVALID_FILE;
+}
+
+ingot_status ig_check_node_sizes(const ig_graph *graph, ig_node *const *nodes, int count,
+                                 const int64_t *dim_values, ingot_error *error)
+{
+    /* These come first for all, since a later node may give an earlier one's buffer its size. */
+    for (int i = 0; i < count; i++)
+        IG_TRY(check_node(&(checker){graph, dim_values, error}, nodes[i]));
+    for (int i = 0; i < count; i++) {
+        const char *problem = ig_sizes_problem(graph, nodes[i], dim_values);
+        if (problem) return refuse_graph(graph, nodes[i], problem, error);
+    }
+    return INGOT_OK;
 }
 
 ingot_status ig_check_value_size(const ig_graph *graph, const ig_value *value,
@@ -244,11 +262,10 @@ ingot_status ig_bind_shapes(const ig_graph *graph, const ingot_shape *shapes, in
             dim_values[dim] = ig_dim_low(pool, dim); /* no input has it */
     }
     ig_dims_evaluate_in_place(pool, dim_values);
-    const checker c = {graph, dim_values, error};
-    IG_TRY(check_guards(&c, IG_ZERO));
-    for (int i = 0; i < graph->body.node_count && !ig_is_control(graph->body.nodes[i]); i++)
-        IG_TRY(check_node(&c, graph->body.nodes[i]));
-    return INGOT_OK;
+    IG_TRY(check_guards(&(checker){graph, dim_values, error}, IG_ZERO));
+    int count = 0;
+    while (count < graph->body.node_count && !ig_is_control(graph->body.nodes[count])) count++;
+    return ig_check_node_sizes(graph, graph->body.nodes, count, dim_values, error);
 }
 
 ingot_status ig_define_symbol(const ig_graph *graph, ig_dim symbol, int64_t value,
@@ -268,6 +285,16 @@ ingot_status ig_define_sizes(const ig_graph *graph, const ig_node *node, const i
         if (ig_defines_size(graph->dims, node, dim))
             IG_TRY(ig_define_symbol(graph, dim, sizes[axis], dim_values, error));
     }
+    return INGOT_OK;
+}
+
+ingot_status ig_check_defined_sizes(const ig_graph *graph, const ig_node *node,
+                                    const ig_value *value, const int64_t *sizes,
+                                    const int64_t *dim_values, ingot_error *error)
+{
+    for (int axis = 0; axis < value->type.rank; axis++)
+        if (dim_values[value->type.dims[axis]] != sizes[axis])
+            return refuse_graph(graph, node, "a value does not have the shape of its type", error);
     return INGOT_OK;
 }
 

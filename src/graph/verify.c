@@ -215,6 +215,7 @@ ingot_status ig_verify(const ig_graph *graph, ingot_error *error)
     if (!v.definitions) return IG_NO_MEMORY(error);
     const char *problem = graph_problem(&v);
     free(v.definitions);
+    if (!problem && !ig_find_symbols_problem(graph, &problem)) return IG_NO_MEMORY(error);
     if (!problem) return INGOT_OK;
     ig_error_set(error, INGOT_INTERNAL, "%s", problem);
     if (v.node) {

@@ -277,6 +277,9 @@ static const char *composite_problem(const ig_dims *pool, const ig_node *node, c
 {
     IG_REQUIRE((node->epilogue.count || same_register(x, y)) && x->rank == y->rank,
                "its result differs from its input in type or rank");
+    IG_REQUIRE(!ig_repeats_elements(node) || !ig_static_shape(pool, x, NULL) ||
+                   ig_static_count(pool, x) > 0 || ig_static_count(pool, y) == 0,
+               "an empty tensor has no elements to repeat");
     switch (node->op) {
     case IG_OP_PAD:
         IG_REQUIRE(ig_enum_has(&ig_pad_mode_names, (int)node->pad.mode), "its mode is unknown");

@@ -113,7 +113,7 @@ static ig_value *emit(ig_builder *b, ig_node node, const ig_type *types)
     for (size_t i = 0; i < IG_COUNT(counted); i++)
         for (int axis = 0; axis < counted[i]->rank; axis++)
             ig_add_guard(
-                b, IG_GUARD_AT_MOST, counted[i]->dims[axis], ig_dim_const(b->dims, 1 << 30),
+                b, IG_GUARD_AT_MOST, counted[i]->dims[axis], ig_dim_const(b->dims, IG_MAX_CHOICES),
                 "an axis is longer than the 2^30 elements that this layer takes", counted[i], NULL);
     return ig_emit(b, &node, types);
 }
@@ -163,7 +163,7 @@ ig_value *ig_nms_among(ig_builder *b, ig_value *const operands[5], ig_value *mas
     for (int i = 1; i <= 2; i++)
         fitted[i] = with_labels(b, ig_broadcast(b, operands[i], labelled ? 3 : 2, dims), 3);
     ig_add_guard(b, IG_GUARD_AT_MOST, ig_dim_mul(b->dims, dims[1], dims[2]),
-                 ig_dim_const(b->dims, 1 << 30),
+                 ig_dim_const(b->dims, IG_MAX_CHOICES),
                  "there are more than the 2^30 scores that this layer takes", scores, NULL);
     ig_type types[] = {ig_type_of(INGOT_INT32, 2, (ig_dim[]){dims[0], limit}),
                        ig_type_of(INGOT_INT32, 1, dims), ig_type_of(INGOT_BOOL, 1, dims)};

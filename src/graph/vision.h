@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { IG_NO_SUPPRESSION = 2 };
+/* The most elements on an axis, and the most candidates of an NMS. */
+enum { IG_MAX_CHOICES = 1 << 30 };
 
 /* Each returns its first result; the others are in its node. */
 /* Values and indices [A, B]. */

@@ -14,8 +14,10 @@ static const ig_node *sole_source(const ig_rewriter *rw, const ig_value *value, 
 
 static bool only_rounds(ig_program program)
 {
-    for (const ig_instr *at = program.instrs; at < program.instrs + program.count; at++)
-        if (at->op != IG_ACC && at->op != IG_ROUND_F16 && at->op != IG_ROUND_BF16) return false;
+    for (int i = 0; i < program.count; i++) {
+        const ig_scalar_op op = program.instrs[i].op;
+        if (op != IG_ACC && op != IG_ROUND_F16 && op != IG_ROUND_BF16) return false;
+    }
     return true;
 }
 

@@ -92,6 +92,84 @@ static void places_lie_inside_buffers(void **state)
     }
 }
 
+static ig_dim read_size(ig_builder *b, ig_value *from)
+{
+    return ig_read_sizes(b, from, "size", 0, 9)[0];
+}
+
+static void use_size(ig_builder *b, ig_dim size)
+{
+    ig_broadcast(b, ig_const_integer(b, INGOT_INT64, 0), 1, &size);
+}
+
+static void swap_nodes(ig_builder *b, int first, int second)
+{
+    ig_node **nodes = b->graph->body.nodes, *kept = nodes[first];
+    nodes[first] = nodes[second];
+    nodes[second] = kept;
+}
+
+static ig_value *number_input(ig_builder *b)
+{
+    return ig_input(b, "n", &(ig_type){.dtype = INGOT_INT64});
+}
+
+static void a_local_symbol_is_defined_once_and_in_order(void **state)
+{
+    ig_builder *b = *state;
+    ig_value *n = number_input(b);
+    ig_dim size = read_size(b, n);
+    read_size(b, n);
+    b->graph->body.nodes[2]->contents = &size;
+    expect_rejection(b, "a size is defined twice");
+
+    n = number_input(b);
+    size = read_size(b, n);
+    use_size(b, ig_dim_add(b->dims, size, read_size(b, n)));
+    expect_valid(b);
+    swap_nodes(b, 1, 2);
+    expect_rejection(b, "a size is used where it has no value");
+}
+
+static void a_local_symbol_is_used_only_while_it_lasts(void **state)
+{
+    ig_builder *b = *state;
+    ig_value *n = number_input(b);
+    ig_dim size = read_size(b, n);
+    ig_dims_tensor(b, &n->type, &size);
+    expect_valid(b);
+    swap_nodes(b, 1, 2);
+    expect_rejection(b, "a size is used where it has no value");
+
+    size = read_size(b, number_input(b));
+    ig_input(b, "late", &(ig_type){INGOT_FLOAT32, 1, {size}});
+    expect_rejection(b, "a size is used where it has no value");
+
+    n = number_input(b);
+    ig_value *flag = ig_cast(b, n, INGOT_BOOL);
+    ig_region *branches[2];
+    for (int i = 0; i < 2; i++) {
+        branches[i] = ig_begin_region(b);
+        size = read_size(b, n);
+        use_size(b, size);
+        ig_end_region(b, &n, 1);
+    }
+    ig_if(b, flag, branches[0], branches[1]);
+    expect_valid(b);
+    use_size(b, size);
+    expect_rejection(b, "a size is used where it has no value");
+}
+
+static void nothing_is_made_of_an_empty_tensor(void **state)
+{
+    ig_builder *b = *state;
+    ig_value *x = input_of(b, "x", "2");
+    ig_pad_by(b, x, &(ig_pad){.mode = IG_PAD_EDGE}, (ig_dim[]){IG_ONE});
+    expect_valid(b);
+    x->type.dims[0] = IG_ZERO;
+    expect_rejection(b, "an empty tensor has no elements to repeat");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +177,9 @@ int main(void)
         GRAPH_TEST(programs_are_typed),
         GRAPH_TEST(ops_keep_their_rules),
         GRAPH_TEST(places_lie_inside_buffers),
+        GRAPH_TEST(a_local_symbol_is_defined_once_and_in_order),
+        GRAPH_TEST(a_local_symbol_is_used_only_while_it_lasts),
+        GRAPH_TEST(nothing_is_made_of_an_empty_tensor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

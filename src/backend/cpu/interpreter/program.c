@@ -124,7 +124,8 @@ bool ig_lower_program(const ig_isa *isa, ig_program program, ig_arena *arena, ig
     for (int i = 0; i < program.count; i++) out->instrs[i] = lower_instr(isa, program, (ig_reg)i);
     drop_unused(out, tables);
     assign_slots(out, tables, tables + program.count);
-    for (const ig_instr *instr = program.instrs; instr < program.instrs + program.count; instr++) {
+    for (int i = 0; i < program.count; i++) {
+        const ig_instr *instr = &program.instrs[i];
         if (instr->op == IG_COORD) out->coord_axes |= 1u << instr->axis;
         if (instr->op == IG_FETCH) out->fetches = true;
     }
