@@ -15,7 +15,8 @@
 
 enum { SMALL_LIMIT = 1 << 20, MOST_NODES = 5000, MOST_WORDS = 64, LENGTH_BYTES = 2 };
 
-enum { FREE_SIZE = 7, PORT_BYTES = 1 << 16, MOST_OUTPUTS = 128 };
+enum { PORT_BYTES = 1 << 16, MOST_OUTPUTS = 128 };
+static const int64_t free_sizes[] = {7, 0, 2};
 static const double run_seconds = 0.05;
 
 static bool runs_engines = true;
@@ -59,12 +60,12 @@ static ig_bytes take_part(ig_bytes *input)
     return (ig_bytes){bytes + LENGTH_BYTES, length};
 }
 
-static bool set_shapes(const ingot_engine *engine, ingot_context *context)
+static bool set_shapes(const ingot_engine *engine, ingot_context *context, int64_t free_size)
 {
     for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
         ingot_shape shape = ingot_engine_input(engine, i)->shape;
         for (int axis = 0; axis < shape.rank; axis++)
-            if (shape.dims[axis] == INGOT_DYNAMIC) shape.dims[axis] = FREE_SIZE;
+            if (shape.dims[axis] == INGOT_DYNAMIC) shape.dims[axis] = free_size;
         if (!succeeds(ingot_context_set_shape(context, i, &shape, &error))) return false;
     }
     return true;
@@ -84,14 +85,26 @@ static void run(const ingot_engine *engine, ingot_context *context)
     succeeds(ingot_context_run(context, &error));
 }
 
+static bool has_free_sizes(const ingot_engine *engine)
+{
+    for (size_t i = 0; i < ingot_engine_input_count(engine); i++) {
+        const ingot_shape *shape = &ingot_engine_input(engine, i)->shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            if (shape->dims[axis] == INGOT_DYNAMIC) return true;
+    }
+    return false;
+}
+
 static void open_context(ingot_engine *engine)
 {
     ingot_context *context = NULL;
-    size_t bytes;
-    if (succeeds(ingot_context_create(engine, &context, &error)) && set_shapes(engine, context) &&
-        succeeds(ingot_context_activation_bytes(context, &bytes, &error)) && runs_engines &&
-        bytes <= SMALL_LIMIT)
-        run(engine, context);
+    size_t bytes, tries = has_free_sizes(engine) ? IG_COUNT(free_sizes) : 1;
+    if (!succeeds(ingot_context_create(engine, &context, &error))) tries = 0;
+    for (size_t i = 0; i < tries; i++)
+        if (set_shapes(engine, context, free_sizes[i]) &&
+            succeeds(ingot_context_activation_bytes(context, &bytes, &error)) && runs_engines &&
+            bytes <= SMALL_LIMIT)
+            run(engine, context);
     ingot_context_free(context);
     ingot_engine_free(engine);
 }

@@ -98,7 +98,7 @@ static double cost_of_product(const ig_isa *isa, const ig_step *step, double til
 static double cost_of_usual(const ig_isa *isa, const ig_step *step, const int64_t *dim_values)
 {
     int64_t taps = ig_window_taps(&step->node->conv.window);
-    double pixels = (double)ig_count_tiles(step, dim_values, 0, 1);
+    double pixels = ig_count_tiles(step, dim_values, 0, 1);
     const ig_word_isa *words = ig_words_for(isa, step);
     int64_t depth = taps * (words ? ig_group_words(words, step) : channels_of(step));
     return cost_of_product(isa, step, pixels, depth) + pixels * (double)taps * cost_of_a_tap;
@@ -111,10 +111,10 @@ static double cost_of_planar(const ig_isa *isa, const ig_step *step, const int64
     for (int axis = 0; axis < window->rank - 1; axis++)
         turned *= axis == window->rank - 2 ? ig_min(window->stride[axis], window->taps[axis])
                                            : window->taps[axis];
-    double vectors = (double)ig_count_tiles(step, dim_values, 1, isa->planar_pixels) *
-                     isa->planar_pixels / isa->lanes;
+    double vectors =
+        ig_count_tiles(step, dim_values, 1, isa->planar_pixels) * isa->planar_pixels / isa->lanes;
     return vectors * (double)(taps * channels_of(step) * (filters + 2)) +
-           (double)ig_count_tiles(step, dim_values, 0, 1) * (double)(turned + filters) *
+           ig_count_tiles(step, dim_values, 0, 1) * (double)(turned + filters) *
                cost_to_turn_a_float;
 }
 
@@ -122,7 +122,7 @@ static double cost_of_winograd(const ig_isa *isa, const ig_step *step, const int
                                int side)
 {
     ig_winograd_layout layout = ig_lay_out_winograd(isa, step, side);
-    double tiles = (double)ig_count_tiles(step, dim_values, 2, side);
+    double tiles = ig_count_tiles(step, dim_values, 2, side);
     double transforms =
         cost_to_spread * (double)(layout.slices * ig_ceil_div(layout.channels, isa->lanes)) +
         cost_to_gather * (double)ig_ceil_div(layout.filters, isa->lanes);

@@ -84,16 +84,16 @@ void ig_pack_winograd(const ig_isa *isa, const ig_step *step, int side, float *p
     }
 }
 
-int64_t ig_count_tiles(const ig_step *step, const int64_t *dim_values, int tiled, int side)
+double ig_count_tiles(const ig_step *step, const int64_t *dim_values, int tiled, int side)
 {
     const ig_window *window = &step->node->conv.window;
     const ig_type *type = &step->node->outputs[0]->type;
-    int64_t tiles = dim_values[type->dims[0]];
+    double tiles = (double)dim_values[type->dims[0]];
     for (int axis = 0; axis < window->rank; axis++) {
         int64_t size = dim_values[type->dims[2 + axis]];
         if (axis >= window->rank - tiled)
             size = ig_winograd_tiles(size, tiled > 1 ? window->dilation[axis] : 1, side);
-        tiles *= size;
+        tiles *= (double)size;
     }
     return tiles;
 }

@@ -34,6 +34,6 @@ static inline int64_t ig_winograd_tiles(int64_t results, int64_t dilation, int s
 
 /* A conv's results, in units of `side` along each of the last `tiled` axes. Only squares
  * interleave. */
-int64_t ig_count_tiles(const ig_step *step, const int64_t *dim_values, int tiled, int side);
+double ig_count_tiles(const ig_step *step, const int64_t *dim_values, int tiled, int side);
 
 #endif

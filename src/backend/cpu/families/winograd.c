@@ -9,6 +9,8 @@
 
 #include "backend/cpu/taps.h"
 
+#include <math.h>
+
 enum {
     FEWEST_TILES = 24,
     MOST_TILES = 54,
@@ -91,7 +93,7 @@ static size_t block_bytes(const ig_kernel *kernel, const int64_t *dim_values, bo
         ig_lay_out_winograd(kernel->cpu->isa, &kernel->step, side_of(kernel));
     /* A slice of the batch may be cut into larger blocks than the whole. */
     int64_t tiles =
-        ig_min(ig_count_tiles(&kernel->step, dim_values, 2, layout.side), MOST_STAGED_TILES);
+        (int64_t)fmin(ig_count_tiles(&kernel->step, dim_values, 2, layout.side), MOST_STAGED_TILES);
     block_layout block = lay_out_block(&layout, tiles, kernel->cpu->device.threads);
     if (block.is_staged != if_staged) return 0;
     return (sum_floats(&layout, &block) + layout.points * block.spread_stride) * sizeof(float);
