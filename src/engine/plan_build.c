@@ -101,6 +101,14 @@ static ingot_status choose_outputs(ig_graph *graph, const ig_recipe *recipe, ing
     return ig_builder_status(&b, error);
 }
 
+/* Over free sizes a stored graph can contradict itself in a way that only the passes bring out. */
+static ingot_status blame_stored_graph(ingot_error *error)
+{
+    ig_error_prefix(error, "the stored graph is damaged");
+    if (error) error->status = INGOT_INVALID_FILE;
+    return INGOT_INVALID_FILE;
+}
+
 static ingot_status optimize(const planner *p, const profile *limits, ig_graph **out,
                              ingot_error *error)
 {
@@ -124,6 +132,7 @@ static ingot_status optimize(const planner *p, const profile *limits, ig_graph *
         status = ig_add_cautions(copy, passes.logger, error);
     if (status == INGOT_OK && scales_inputs) status = ig_scale_inputs(&copy, p->recipe, error);
     if (status == INGOT_OK) status = ig_optimize(copy, &passes, out, error);
+    if (status == INGOT_INTERNAL && copy->is_stored) status = blame_stored_graph(error);
     ig_graph_release(copy);
     ig_evict_constants(p->graph);
     return status == INGOT_OK ? ig_report_progress(p->options, stage, 1, 1, error) : status;

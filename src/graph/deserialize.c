@@ -226,6 +226,7 @@ ingot_status ig_graph_deserialize(ig_blob *blob, size_t offset, size_t size, ig_
 {
     ig_graph *graph = ig_graph_create(NULL);
     if (!graph) return IG_NO_MEMORY(error);
+    graph->is_stored = true;
     ig_arena scratch = {0};
     reader r = {.c = {.arena = &scratch, .pool = graph->dims}, .blob = blob};
     ig_builder_init(&r.b, graph);

@@ -293,6 +293,7 @@ typedef struct {
     ig_buffer *buffers;
     int buffer_count;
     bool is_segment; /* its inputs are values of another graph, and have any sizes */
+    bool is_stored;  /* it was read from a file, or specialized from one that was */
     atomic_int references;
     ig_blob **blobs; /* kept alive for the constants */
     int blob_count;

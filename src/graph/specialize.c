@@ -319,9 +319,11 @@ ingot_status ig_narrow(const ig_graph *graph, const ingot_shape *const *least,
                        const ingot_shape *const *most, ig_graph **out, ingot_error *error)
 {
     if (graph->buffer_count)
-        return IG_FAIL(error, INGOT_INTERNAL, "a placed graph cannot be specialized");
+        return IG_FAIL(error, graph->is_stored ? INGOT_INVALID_FILE : INGOT_INTERNAL,
+                       "the graph is a plan's, and cannot be built from");
     ig_graph *copy = ig_graph_create(NULL);
     if (!copy) return IG_NO_MEMORY(error);
+    copy->is_stored = graph->is_stored;
     specializer s = {.from = graph};
     ig_builder_init(&s.b, copy);
     size_t dim_count = ig_dims_count(graph->dims);
